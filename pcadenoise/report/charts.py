@@ -1,0 +1,48 @@
+"""Figure functions bound to their data, ready for a page or a file."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pcadenoise import io
+from pcadenoise.report.style import FIGURE_SIZE, SETTINGS
+
+DOTS_PER_INCH = 200  # of PNG files, and of what is rasterised inside an SVG
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One figure: `name` is its file's stem and its key in a template, `title` its alt text."""
+
+    name: str
+    title: str
+    draw: Callable[[Axes], object]
+    size: tuple[float, float] = FIGURE_SIZE
+
+    def render(self, image_format: str) -> bytes:
+        """The figure as an "svg" or "png" file, whatever the user's matplotlib settings."""
+        buffer = BytesIO()
+        with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            figure = Figure(figsize=self.size, dpi=DOTS_PER_INCH, layout="constrained")
+            self.draw(figure.add_subplot())
+            figure.savefig(buffer, format=image_format, metadata={"Date": None})
+        return buffer.getvalue()
+
+    def path_in(self, folder: Path) -> Path:
+        """Where `save_figures` puts this figure."""
+        return folder / f"{self.name}.png"
+
+
+def save_figures(charts: Iterable[Chart], folder: Path) -> None:
+    """Write each chart to `folder` as a PNG, replacing any of the same name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for chart in charts:
+        with io.whole_or_nothing(chart.path_in(folder)) as temporary:
+            temporary.write_bytes(chart.render("png"))

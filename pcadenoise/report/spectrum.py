@@ -1,0 +1,74 @@
+"""Figures of an eigenvalue spectrum, for patches and tables alike."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike
+
+from pcadenoise.report.style import BLUE, GREEN, RED, log_axis
+
+FEW_COMPONENTS = 24  # up to here each has its own marker, on a linear axis
+ROUND_OFF = 1e-12  # of the largest eigenvalue; a logarithmic axis leaves out anything smaller
+
+
+def plot_scree(
+    ax: Axes,
+    eigenvalues: ArrayLike,
+    *,
+    floor: float | None = None,
+    floor_label: str = "noise floor",
+    k: int | None = None,
+    k_label: str = "suggested k",
+    log: bool = True,
+) -> None:
+    """Eigenvalues in descending order, with a level line at `floor` and an upright one at `k`."""
+    values = np.asarray(eigenvalues, dtype=float)
+    log = log and values[0] > 0
+    if log:
+        values = values[values > ROUND_OFF * values[0]]
+    plot_by_component(ax, values, label="eigenvalue")
+    if floor:
+        ax.axhline(floor, color=RED, linestyle="--", linewidth=1.2, label=floor_label)
+    if k is not None:
+        mark_k(ax, k, k_label)
+    if log:
+        log_axis(ax, "y")
+    else:
+        ax.set_ylim(bottom=0)
+    ax.set(xlabel="Component", ylabel="Eigenvalue (variance)")
+    ax.legend(loc="best")
+
+
+def plot_cumulative_variance(
+    ax: Axes, eigenvalues: ArrayLike, *, k: int | None = None, k_label: str = "suggested k"
+) -> None:
+    """The share of the variance that the first k components keep, against k."""
+    kept = np.cumsum(np.asarray(eigenvalues, dtype=float))
+    shares = kept / kept[-1] if kept[-1] > 0 else np.ones_like(kept)
+    plot_by_component(ax, shares)
+    if k is not None:
+        mark_k(ax, k, k_label)
+        ax.legend(loc="lower right")
+    ax.yaxis.set_major_formatter(PercentFormatter(xmax=1))
+    ax.set(xlabel="Components kept, k", ylabel="Variance kept")
+
+
+def plot_by_component(ax: Axes, values: ArrayLike, label: str | None = None) -> None:
+    """One value for each component, counted from 1."""
+    count = np.size(values)
+    marker = "o" if count <= FEW_COMPONENTS else ""
+    ax.plot(np.arange(1, count + 1), values, color=BLUE, marker=marker, label=label)
+    component_axis(ax, count)
+
+
+def component_axis(ax: Axes, count: int) -> None:
+    """Scale the x axis for `count` components, so that the first few are always told apart."""
+    if count <= FEW_COMPONENTS:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    else:
+        log_axis(ax, "x")
+
+
+def mark_k(ax: Axes, k: int, label: str) -> None:
+    """An upright line at k, named in the legend."""
+    ax.axvline(k, color=GREEN, linestyle=":", linewidth=1.4, label=f"{label} = {k}")
