@@ -1,0 +1,91 @@
+"""Noise in data of many channels, such as spectral cubes: what a band's neighbours cannot predict of it."""
+
+import math
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.noise.floor import split_frequencies
+from pcadenoise.noise.model import NoiseModel
+from pcadenoise.noise.sampling import Blocks
+
+GROUP = 64  # bands that predict each other; more would cost time and tell little
+ROWS_PER_BAND = 8  # with fewer, a prediction fits the noise
+RIDGE = 1e-9
+COPY = 1e-6  # a band predicted to within this share of its variance is a copy or a blend of others, noise included
+LEAST_SPREAD = 0.15  # a variance that varies less with brightness, as a share of itself, is taken to be level
+DOUBT = 4  # standard errors by which the typical band's slope must rise
+LEAST_VARIANCE = 0.02  # of a band's mean variance, at its dark end
+
+
+def fit_bands(blocks: Blocks, low: Array, high: Array) -> NoiseModel:
+    """Each band's level, as a line against brightness if the bands agree that it rises. `low` and `high` bound them."""
+    channels = len(low)
+    noisy = np.flatnonzero(blocks.usable.any(axis=1))
+    detail = blocks.coefficients[noisy][..., np.concatenate(split_frequencies(blocks.frequencies)[1:])]
+    usable = blocks.usable[noisy]
+    size = np.clip(usable.sum(axis=1).max() * detail.shape[-1] // ROWS_PER_BAND, 1, GROUP)
+    power = np.concatenate(
+        [_unexplained_power(group) for group in np.array_split(detail, math.ceil(len(noisy) / size))]
+    )
+    weights = usable / usable.sum(axis=1, keepdims=True)
+    variances = np.sum(weights * power, axis=1)
+    sigmas = np.zeros(channels)
+    sigmas[noisy] = np.sqrt(variances)
+    level = NoiseModel.white(_pooled(sigmas, usable.sum(axis=1).mean() * detail.shape[-1]), channels)
+    lines = _rising_lines(blocks.brightness[noisy], power / variances[:, None], weights)
+    if lines is None:
+        return level.centred(low / 2 + high / 2, 0)
+    centres, slopes = lines
+    darkest = np.maximum(low[noisy], centres - (1 - LEAST_VARIANCE) / np.maximum(slopes, np.finfo(float).tiny))
+    brightness, levels = np.tile([[0.0], [1.0]], channels), np.zeros((2, channels))
+    brightness[:, noisy] = darkest, high[noisy]
+    levels[:, noisy] = np.sqrt(variances * (1 + slopes * (brightness[:, noisy] - centres)))
+    return NoiseModel(brightness, levels, sigmas)
+
+
+def _unexplained_power(detail: Array) -> Array:
+    """(bands, blocks, frequencies) → (bands, blocks): the power left by regressing each band on the others."""
+    rows = detail.reshape(len(detail), -1)
+    norms = np.maximum(np.linalg.norm(rows, axis=1), np.finfo(float).tiny)
+    rows = rows / norms[:, None]
+    correlation = rows @ rows.T + RIDGE * np.eye(len(rows))
+    precision = np.linalg.inv(correlation)
+    unexplained = 1 / np.diag(precision)
+    residuals = unexplained[:, None] * precision @ rows
+    # A prediction fits a little of the band's noise, and brings in some of its neighbours'.
+    fitted = 1 - (len(rows) - 1) / rows.shape[1]
+    correction = _noise_share(correlation, unexplained / fitted, rows.shape[1]) / fitted
+    copies = unexplained < COPY
+    residuals[copies] = rows[copies]
+    correction[copies] = 1 if copies.all() else np.median(unexplained[~copies])
+    return np.mean(residuals.reshape(detail.shape) ** 2, axis=-1) * (correction * norms**2)[:, None]
+
+
+def _noise_share(correlation: Array, unexplained: Array, count: int) -> Array:
+    """The share of each band's unexplained variance that is its own noise: 1 less its leverage on the signal."""
+    variances, axes = np.linalg.eigh(correlation / np.sqrt(np.outer(unexplained, unexplained)))
+    signal = variances > 1.2 * (1 + math.sqrt(len(variances) / count)) ** 2
+    return np.maximum(1 - axes[:, signal] ** 2 @ (1 - 1 / variances[signal]), 0.25)
+
+
+def _pooled(sigmas: Array, count: float) -> Array:
+    """Levels drawn toward their mean as far as they differ by chance alone, each being measured on `count` values."""
+    noisy = sigmas > 0
+    logs = np.log(sigmas[noisy])
+    kept = 1 - 1 / max(1, 2 * count * logs.var())
+    pooled = sigmas.copy()
+    pooled[noisy] = np.exp(logs.mean() + kept * (logs - logs.mean()))
+    return pooled
+
+
+def _rising_lines(brightness: Array, relative_power: Array, weights: Array) -> tuple[Array, Array] | None:
+    """Each band's mean brightness and its relative variance's slope there; None unless most bands rise clearly."""
+    centres = np.sum(weights * brightness, axis=1)
+    offsets = brightness - centres[:, None]
+    spreads = np.maximum(np.sqrt(np.sum(weights * offsets**2, axis=1)), np.finfo(float).tiny)
+    rises = np.sum(weights * offsets * relative_power, axis=1) / spreads
+    error = np.median(relative_power.std(axis=1)) / math.sqrt(brightness.shape[1])
+    if np.median(rises) < max(LEAST_SPREAD, DOUBT * error):
+        return None
+    return centres, np.maximum(rises, 0) / spreads

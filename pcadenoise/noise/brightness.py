@@ -1,0 +1,76 @@
+"""Noise variance against brightness: level unless the data say otherwise, then a line, then whatever they show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+
+KNOTS = 14
+BINS = 6  # of equal width, cut again into as many of equal count
+LEAST_BLOCKS = 24
+DOUBT = 2.5  # departures from the simpler curve count from this many standard errors up
+LEAST_ERROR = 0.04  # no bin's variance is trusted more closely than this
+LEAST_SPREAD = 0.12  # a variance that varies less, as a share of itself, is taken to be level
+LEAST_VARIANCE = 1e-4  # of the typical variance; keeps the transform finite where a line reaches zero
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Noise measured in groups of blocks of like brightness. Each field has a value for each group."""
+
+    brightness: Array
+    variances: Array
+    errors: Array  # relative
+    counts: Array  # how many blocks the group stands for
+
+    def mean(self, values: Array) -> float:
+        return float(np.average(values, weights=self.counts))
+
+
+def group_by_brightness(brightness: Array, among: Array) -> list[Array]:
+    """The indices `among`, in groups of ascending brightness that cover rare brightnesses as well as common ones."""
+    order = among[np.argsort(brightness[among])]
+    ascending = brightness[order]
+    even = np.searchsorted(ascending, np.linspace(ascending[0], ascending[-1], BINS + 1)[1:-1])
+    cuts = [0]
+    for cut in np.sort(np.r_[even, np.arange(1, BINS) * len(order) // BINS]):
+        cut = np.searchsorted(ascending, ascending[cut])  # equal brightnesses stay together
+        if min(cut - cuts[-1], len(order) - cut) >= LEAST_BLOCKS:
+            cuts.append(cut)
+    return np.split(order, cuts[1:])
+
+
+def fit_curve(bins: Bins, darkest: float, brightest: float) -> tuple[Array, Array] | None:
+    """`KNOTS` brightnesses with the variance at each, or None if the variance is level."""
+    if len(bins.variances) < 3:
+        return None
+    errors, typical = np.hypot(bins.errors, LEAST_ERROR), bins.mean(bins.variances)
+    place = (bins.brightness - darkest) / (brightest - darkest)
+    slope, intercept = _robust_line(place, bins.variances / typical, errors)
+    on_line = np.maximum(slope * place + intercept, LEAST_VARIANCE)
+    departures = np.log(bins.variances / typical / on_line)
+    departures = np.sign(departures) * np.maximum(np.abs(departures) - DOUBT * errors, 0)
+    fitted = np.log(on_line) + departures
+    weights = errors**-2
+    from_level = fitted - np.average(fitted, weights=weights)
+    if np.sum(weights * from_level**2) < 2 * DOUBT**2 or np.sqrt(bins.mean(from_level**2)) < LEAST_SPREAD:
+        return None
+    # The first knot is where a rising line leaves zero, since the transform bends most sharply there.
+    start = np.clip((LEAST_VARIANCE - intercept) / slope, 0, 0.99 * place[0]) if slope > 0 else 0
+    ends = np.unique(np.r_[start, place, 1])
+    knots = np.interp(np.arange(KNOTS), np.linspace(0, KNOTS - 1, len(ends)).round(), ends)
+    variances = np.maximum(slope * knots + intercept, LEAST_VARIANCE) * np.exp(np.interp(knots, place, departures))
+    if slope < 0:  # a falling line means clipping or a tone curve, and says nothing about what lies beyond
+        variances = np.maximum(variances, np.exp(fitted.min()))
+    return darkest + knots * (brightest - darkest), variances * typical
+
+
+def _robust_line(places: Array, variances: Array, errors: Array) -> tuple[float, float]:
+    """The slope and intercept that fit best in relative terms, with little weight on bins far from the line."""
+    weights = 1 / (errors * variances)
+    for _ in range(5):
+        slope, intercept = np.polyfit(places, variances, 1, w=weights)
+        scale = errors * np.maximum(slope * places + intercept, variances / 2)
+        weights = 1 / np.hypot(scale, (variances - slope * places - intercept) / DOUBT)
+    return slope, intercept

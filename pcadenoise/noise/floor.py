@@ -1,0 +1,67 @@
+"""The white noise floor of a set of blocks.
+
+Blocks are chosen for having little at low frequencies, and measured at high ones. White noise at one frequency is
+independent of that at another, so the choice does not bias the measure (Ponomarenko and others 2007).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.noise.sampling import Blocks
+
+BAND_EDGES = (0.35, 0.6)  # shares of the frequencies at which the low and the middle band end
+FLAT = 1.6  # a block is flat if its low band has at most this many times the noise's power
+LEAST_SHARE = 0.1  # of the blocks are measured, flat or not
+LEAST_BLOCKS = 12
+TEXTURE_SLOPE = 3  # in pictures, the power of texture falls with this power of the frequency
+MOST_TEXTURE = 0.75  # of the high band's power may be put down to texture
+TONE = 2.5  # a frequency with this many times the median power holds a tone or a weave
+
+
+@dataclass(frozen=True, eq=False)
+class Floor:
+    variance: float
+    error: float  # the variance's relative standard error
+    tilt: float  # the low band's power over the high band's: 1 if the blocks hold white noise alone
+    chosen: Array  # the indices of the blocks that were measured
+
+
+class Bands:
+    """One channel's blocks, with their power at low, middle and high frequencies."""
+
+    def __init__(self, blocks: Blocks, channel: int) -> None:
+        low, middle, high = split_frequencies(blocks.frequencies)
+        power = blocks.coefficients[channel] ** 2
+        self.usable = np.flatnonzero(blocks.usable[channel])
+        self.low, self.middle, self.high = (power[:, band].mean(axis=1) for band in (low, middle, high))
+        self._high_power = power[:, high]
+        self._leak = 0.0  # texture in the high band, for each unit by which the middle band exceeds it
+        if sum(length >= 4 for length in blocks.shape) >= 2:
+            at_middle, at_high = (np.mean(blocks.frequencies[band] ** -TEXTURE_SLOPE) for band in (middle, high))
+            self._leak = at_high / (at_middle - at_high)
+
+    def floor(self, among: Array) -> Floor:
+        """The floor of the blocks with the indices `among`, of which there is at least one."""
+        among = among[np.argsort(self.low[among])]
+        least = min(len(among), max(LEAST_BLOCKS, int(LEAST_SHARE * len(among))))
+        chosen = among
+        for _ in range(3):
+            flat = np.searchsorted(self.low[among], FLAT * np.median(self.high[chosen]))
+            chosen = among[: max(least, int(flat))]
+        powers = self._high_power[chosen].mean(axis=0)
+        if len(chosen) >= LEAST_BLOCKS:
+            powers = powers[powers <= TONE * np.median(powers)]
+        high = float(powers.mean()) + np.finfo(float).tiny
+        texture = np.clip(self._leak * (self.middle[chosen].mean() - high), 0, MOST_TEXTURE * high)
+        error = (1 + self._leak) * np.sqrt(2 / (len(chosen) * len(powers)))
+        return Floor(high - texture, error, float(self.low[chosen].mean()) / high, chosen)
+
+
+def split_frequencies(frequencies: Array) -> tuple[Array, Array, Array]:
+    """The indices of the low, middle and high band, without the mean. In a tiny block the bands coincide."""
+    order = np.argsort(frequencies, kind="stable")[1:]
+    bands = np.split(order, [int(edge * len(order)) for edge in BAND_EDGES])
+    low, middle, high = (band if len(band) else order for band in bands)
+    return low, middle, high

@@ -1,0 +1,181 @@
+"""The noise model: level against brightness, covariance between channels, and spatial correlation."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_number
+from pcadenoise.noise.stabiliser import Stabiliser
+
+FILE_KIND = "pcadenoise noise model 1"
+MEAN_REACH = {1: 1025, 2: 25, 3: 9}  # by axes of space: a box wide enough to hold next to no noise
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NoiseModel:
+    """What the noise is like. White noise is the case of one knot, no mixing and no spectrum.
+
+    `levels` (knots, channels) is the noise's standard deviation at each ascending `brightness`; between knots the
+    variance is linear. A channel whose levels are 0 has no noise. `sigmas` (channels,) is the typical level.
+    `mixing` (channels, planes) turns the stabilised channels into planes whose noise is independent, of variance 1.
+    `spectrum` (*frequencies, planes) is each plane's noise power, in even steps from frequency 0 to Nyquist.
+    `peak` is the range of the data, against which the noise is called light or heavy.
+    """
+
+    brightness: Array
+    levels: Array
+    sigmas: Array
+    mixing: Array | None = None
+    spectrum: Array | None = None
+    peak: float = 0.0
+
+    @classmethod
+    def white(cls, sigma: float | Sequence[float] | Array, channels: int = 1) -> "NoiseModel":
+        """Noise of one level everywhere. `sigma` is one number, or one for each channel."""
+        given = np.ravel(np.array(sigma, dtype=object))
+        for value in given:
+            check_number("sigma", value)
+        if len(given) not in (1, channels):
+            raise OptionError(f"sigma has {len(given)} values for {channels} channel(s): give one, or one for each")
+        sigmas = np.broadcast_to(given.astype(float), channels)
+        return cls(np.zeros((1, channels)), sigmas[None], sigmas)
+
+    @property
+    def sigma(self) -> float:
+        """The noise's standard deviation in the data's units: the root mean square over the channels."""
+        return float(np.hypot.reduce(self.sigmas / np.sqrt(self.channels)))
+
+    @property
+    def channels(self) -> int:
+        return len(self.sigmas)
+
+    @property
+    def is_silent(self) -> bool:
+        return not self.sigmas.any()
+
+    @property
+    def is_white(self) -> bool:
+        """Whether the noise of neighbouring samples is independent."""
+        return self.spectrum is None
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether the level is the same at every brightness."""
+        return len(self.levels) == 1
+
+    @cached_property
+    def correlation(self) -> Array | None:
+        """Each plane's autocorrelation, (*lags, planes) with lag 0 in the centre; None for white noise."""
+        return None if self.spectrum is None else autocovariance(self.spectrum)
+
+    def centred(self, middle: Array, peak: float) -> "NoiseModel":
+        """The model for data about `middle` (channels,), which `whiten` then subtracts before it rounds to float32."""
+        return dataclasses.replace(self, brightness=middle[None] if self.is_uniform else self.brightness, peak=peak)
+
+    def whiten(self, block: Array) -> Array:
+        """(*space, channels) → float32 planes whose noise is independent, and of variance 1 at every brightness."""
+        stable = self.stabilise(block).astype(np.float32)
+        return stable if self.mixing is None else stable @ self.mixing.astype(np.float32)
+
+    def stabilise(self, block: Array) -> Array:
+        """(..., channels) → the same channels in float64, with noise of variance 1. Those without noise become 0."""
+        if self.is_uniform:
+            return (block - self.brightness[0]) / np.where(self.sigmas > 0, self.levels[0], np.inf)
+        stable = np.zeros(block.shape)
+        for channel, stabiliser in self._stabilisers.items():
+            stable[..., channel] = stabiliser.forward(block[..., channel])
+        return stable
+
+    def restore(self, planes: Array, noisy: Array) -> Array:
+        """Denoised planes → float64 in the data's units, without bias. `noisy` is the block that they came from."""
+        stable = planes if self.mixing is None else planes @ np.linalg.inv(self.mixing).astype(np.float32)
+        if self.is_uniform:
+            restored = stable * self.levels[0] + self.brightness[0]
+        else:
+            restored = np.empty(stable.shape)
+            for channel, stabiliser in self._stabilisers.items():
+                values = stabiliser.inverse(stable[..., channel])
+                levels = np.interp(values, self.brightness[:, channel], self.levels[:, channel])
+                restored[..., channel] = _with_local_mean(values, noisy[..., channel], levels)
+        silent = self.sigmas == 0
+        restored[..., silent] = noisy[..., silent]
+        return restored
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON."""
+        fields = {field.name: np.asarray(getattr(self, field.name)).tolist() for field in dataclasses.fields(self)}
+        Path(path).write_text(json.dumps({"kind": FILE_KIND, **fields}) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "NoiseModel":
+        """Read a model that `save` wrote."""
+        try:
+            fields = json.loads(Path(path).read_bytes())
+            if fields.pop("kind") != FILE_KIND:
+                raise ValueError("it is of another kind or version")
+            peak = float(fields.pop("peak"))
+            model = cls(**{name: np.array(at, float) for name, at in fields.items() if at is not None}, peak=peak)
+            model._check()
+        except OSError as error:
+            raise PcaDenoiseError(f"cannot read the noise model {path}: {error.strerror}") from error
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            raise PcaDenoiseError(f"{path} is not a saved noise model, or is damaged: {error}") from error
+        return model
+
+    def __str__(self) -> str:
+        from pcadenoise.noise.description import describe
+
+        return describe(self)
+
+    def __repr__(self) -> str:
+        return f"<NoiseModel: {self}>"
+
+    @cached_property
+    def _stabilisers(self) -> dict[int, Stabiliser]:
+        noisy = np.flatnonzero(self.sigmas).tolist()
+        return {channel: Stabiliser(self.brightness[:, channel], self.levels[:, channel] ** 2) for channel in noisy}
+
+    def _check(self) -> None:
+        count, mixing, spectrum = self.channels, self.mixing, self.spectrum
+        parts = [part for part in (self.brightness, self.levels, self.sigmas, mixing, spectrum) if part is not None]
+        if not (
+            all(part.size and np.isfinite(part).all() and part.shape[-1] == count for part in parts)
+            and self.sigmas.ndim == 1
+            and self.brightness.shape == self.levels.shape == (len(self.levels), count)
+            and (np.diff(self.brightness, axis=0) > 0).all()
+            and (self.sigmas >= 0).all()
+            and (self.levels[:, self.sigmas > 0] > 0).all()
+            and (mixing is None or (mixing.shape == (count, count) and np.linalg.matrix_rank(mixing) == count))
+            and (spectrum is None or (2 <= spectrum.ndim <= 4 and (spectrum > 0).all()))
+        ):
+            raise ValueError("its parts do not fit together")
+
+
+def autocovariance(spectrum: Array) -> Array:
+    """(*frequencies, planes), as a DCT of that size measures it → (*lags, planes), with lag 0 in the centre."""
+    for axis, count in enumerate(spectrum.shape[:-1]):
+        # The trapezoid rule from 0 to Nyquist. A DCT stops one step short of it, so its last power stands in.
+        waves = np.cos(np.outer(np.arange(1 - count, count), np.arange(count + 1)) * np.pi / count) / count
+        waves[:, 0] /= 2
+        waves[:, -2] += waves[:, -1] / 2
+        spectrum = np.moveaxis(np.tensordot(waves[:, :-1], spectrum, (1, axis)), 0, axis)
+    return spectrum
+
+
+def _with_local_mean(denoised: Array, noisy: Array, levels: Array) -> Array:
+    """`denoised` with the local mean of `noisy`. The correction is shared out by noise level, so dark stays dark.
+
+    Smoothing before a curved inverse loses a little intensity, which matters to whoever measures from the result.
+    """
+    from scipy.ndimage import uniform_filter
+
+    reach = MEAN_REACH[denoised.ndim]
+    lost = np.nan_to_num(noisy - denoised, nan=0, posinf=0, neginf=0)
+    return denoised + levels * uniform_filter(uniform_filter(lost, reach) / uniform_filter(levels, reach), reach)

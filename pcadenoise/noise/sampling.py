@@ -1,0 +1,105 @@
+"""A bounded, repeatable sample of the data, and the small blocks in which noise is measured."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, reduce
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.regions import Region
+from pcadenoise.core.tasks import scheduler
+from pcadenoise.core.tiles import Tiled
+
+WINDOW = {1: (4096,), 2: (64, 64), 3: (4, 64, 64)}  # by axes of space; multiples of JPEG's 16-pixel grid
+FEWEST_POSITIONS = 2**18  # gives the level within about 1%; large data can afford a sample four times this
+SHARE = 1 / 8  # of data in between
+MOST_VALUES = 3 * 2**20
+FEWEST_BLOCKS = 1500  # with fewer, blocks overlap by half
+
+
+def sample_windows(data: Tiled) -> Array:
+    """(windows, *space, channels) in the data's dtype: all of small data, else boxes spread evenly over it."""
+    total = math.prod(data.shape[:-1])
+    wanted = min(np.clip(total * SHARE, FEWEST_POSITIONS, 4 * FEWEST_POSITIONS), MOST_VALUES / data.channels)
+    window = data.space if total <= wanted else _window_within(data.space, wanted)
+    cells = (*data.batch, *(extent // side for extent, side in zip(data.space, window, strict=True)))
+    regions = []
+    for cell in _spread(cells, math.ceil(wanted / math.prod(window))):
+        start = tuple(index * side for index, side in zip(cell[len(data.batch) :], window, strict=True))
+        stop = tuple(low + side for low, side in zip(start, window, strict=True))
+        regions.append(Region(cell[: len(data.batch)], start, stop))
+    return np.stack(list(scheduler.get()(map(data.task_for, regions))))
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Blocks of `shape` from every channel. Noise shows in their cosine transforms where the data are flat."""
+
+    shape: Shape
+    brightness: Array  # (channels, blocks): each block's mean
+    coefficients: Array  # (channels, blocks, frequencies), in C order; the first, the mean's, is 0
+    usable: Array  # (channels, blocks): neither constant, nor with gaps, nor partly painted flat
+
+    @classmethod
+    def of(cls, windows: Array, side: int | Shape) -> "Blocks":
+        space = windows.shape[1:-1]
+        shape = tuple(np.minimum(space, side).tolist())
+        overlap = 1 + (windows[..., 0].size < FEWEST_BLOCKS * math.prod(shape))
+        steps = (slice(None, None, max(1, length // overlap)) for length in shape)
+        views = sliding_window_view(np.moveaxis(windows, -1, 0), shape, tuple(range(2, windows.ndim)))[:, :, *steps]
+        samples = np.array(views, float, order="C").reshape(windows.shape[-1], -1, math.prod(shape))
+        brightness = samples.mean(axis=-1) if np.isfinite(windows).all() else _mean_without_gaps(samples)
+        repeats = np.count_nonzero(samples[..., 1:] == samples[..., :-1], axis=-1)
+        samples -= brightness[..., None]
+        return cls(shape, brightness, _cosine_transform(samples, shape), repeats < samples.shape[-1] - 1)
+
+    @property
+    def frequencies(self) -> Array:
+        """Each coefficient's distance from frequency 0, in units of Nyquist's."""
+        return radial_frequencies(self.shape).ravel()
+
+
+def radial_frequencies(shape: Shape) -> Array:
+    return np.sqrt(sum(axis**2 for axis in np.ix_(*(np.arange(length) / length for length in shape))))
+
+
+@cache
+def cosines(length: int) -> Array:
+    """The orthonormal DCT-II, a row for each frequency."""
+    waves = np.cos(np.outer(np.arange(length), np.arange(length) + 0.5) * np.pi / length)
+    return waves / np.linalg.norm(waves, axis=1, keepdims=True)
+
+
+def _cosine_transform(samples: Array, shape: Shape) -> Array:
+    if math.prod(shape) <= 64 or len(shape) == 1:  # one product beats two while the matrix is small
+        return samples @ reduce(np.kron, map(cosines, shape)).T
+    rows = (samples.reshape(-1, shape[-1]) @ cosines(shape[-1]).T).reshape(-1, math.prod(shape[:-1]), shape[-1])
+    return (reduce(np.kron, map(cosines, shape[:-1])) @ rows).reshape(samples.shape)
+
+
+def _mean_without_gaps(samples: Array) -> Array:
+    """The blocks' means, once their gaps have been set to the mean of the rest. A block with many is cleared."""
+    finite = np.isfinite(samples)
+    samples[~finite] = 0
+    samples[finite.mean(axis=-1) < 0.9] = 0
+    means = samples.sum(axis=-1) / np.maximum(finite.sum(axis=-1), 1)
+    np.copyto(samples, means[..., None], where=~finite)
+    return means
+
+
+def _window_within(space: Shape, positions: float) -> Shape:
+    window = np.minimum(space, WINDOW[len(space)])
+    while window.prod() > positions / 16 and window.max() > 16:  # very many channels leave room for small ones only
+        window[window.argmax()] //= 2
+    return tuple(window.tolist())
+
+
+def _spread(cells: Shape, count: int) -> list[Shape]:
+    """About `count` places in a grid of `cells`, in order, by steps of the golden ratio through all of them."""
+    total = math.prod(cells)
+    golden = np.arange(count) * (math.sqrt(5) - 1) / 2 % 1
+    # One place in each of `count` equal runs of cells, at an offset that never falls into step with the rows.
+    chosen = np.unique(((np.arange(count) + golden) * total / count).astype(int))
+    return [tuple(place) for place in np.transpose(np.unravel_index(chosen, cells)).tolist()]

@@ -1,0 +1,77 @@
+"""A change of variable that makes noise equally strong at every brightness.
+
+With noise of variance V(x) at brightness x, z = ∫ dx / √V(x) has noise of variance 1. V is linear between knots, so
+each piece is a generalised Anscombe transform, and its inverse is a parabola. Denoising estimates the mean of z, which
+is not the z of the mean; the inverse corrects for that as Mäkitalo and Foi (2013) do.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+
+ANSCOMBE_SHIFT = 3 / 8  # counts added under the root, which keep the variance near 1 down to two counts
+MOST_COUNTS = 64  # beyond this, shot noise is as good as Gaussian
+BIAS_POINTS = 24  # for each piece
+
+
+class Stabiliser:
+    """One channel's transform, from its noise variances at two or more ascending brightnesses.
+
+    Below the first knot the variance stays level. Above the last it goes on rising, if it was.
+    """
+
+    def __init__(self, brightness: Array, variances: Array) -> None:
+        self._brightness, self._variances = brightness, variances
+        self._gains = np.gradient(variances, brightness)
+        levels = np.sqrt(variances + ANSCOMBE_SHIFT * np.minimum(self._gains**2, variances.max()))
+        widths = np.diff(brightness)
+        slopes = np.diff(levels**2) / widths
+        # Piece 0 runs downward from the first knot; piece i runs upward from knot i − 1.
+        self._starts = np.r_[brightness[0], brightness]
+        self._stable_starts = np.r_[0, 0, np.cumsum(2 * widths / (levels[:-1] + levels[1:]))]
+        self._levels = np.r_[levels[0], levels]
+        self._slopes = np.r_[0, slopes, max(slopes[-1], 0)]
+
+    def forward(self, samples: Array) -> Array:
+        """Stabilise noisy samples."""
+        if samples.dtype == np.uint8:
+            return self._byte_table[samples]
+        piece = np.searchsorted(self._brightness, samples)
+        distance, level = samples - self._starts[piece], self._levels[piece]
+        return self._stable_starts[piece] + 2 * distance / (level + np.sqrt(level**2 + self._slopes[piece] * distance))
+
+    def inverse(self, means: Array) -> Array:
+        """The brightnesses whose noisy samples, once stabilised, have these means."""
+        return self._algebraic_inverse(means + np.interp(means, *self._bias))
+
+    def _algebraic_inverse(self, stable: Array) -> Array:
+        piece = np.searchsorted(self._stable_starts[1:], stable)
+        distance = stable - self._stable_starts[piece]
+        return self._starts[piece] + distance * (self._levels[piece] + distance * self._slopes[piece] / 4)
+
+    @cached_property
+    def _byte_table(self) -> Array:
+        return self.forward(np.arange(256))
+
+    @cached_property
+    def _bias(self) -> tuple[Array, Array]:
+        """Means of stabilised noisy samples, and how far each lies below the stabilised clean value."""
+        knots = self._stable_starts[1:]
+        crowded = np.linspace(0, 1, BIAS_POINTS) ** 3  # the bias changes fastest at the dark end of a piece
+        stable = (knots[:-1, None] + np.diff(knots)[:, None] * crowded).ravel()
+        clean = self._algebraic_inverse(stable)
+        errors, chances = _shot_noise(
+            *(np.interp(clean, self._brightness, at) for at in (self._variances, self._gains))
+        )
+        means = np.maximum.accumulate(np.sum(self.forward(clean[:, None] + errors) * chances, axis=1))
+        return means, stable - means
+
+
+def _shot_noise(variances: Array, gains: Array) -> tuple[Array, Array]:
+    """The errors of scaled Poisson counts with these variances and gains, and their chances: (points, counts)."""
+    steps = np.copysign(np.maximum(np.abs(gains), np.sqrt(variances / MOST_COUNTS)), gains)[:, None]
+    expected, counts = variances[:, None] / steps**2, np.arange(2 * MOST_COUNTS)
+    log_factorials = np.cumsum(np.log(np.maximum(counts, 1)))
+    return steps * (counts - expected), np.exp(np.log(expected) * counts - expected - log_factorials)

@@ -1,0 +1,65 @@
+"""Stages that find the noise in data, or add some."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcadenoise.core.errors import OptionError, check_count
+from pcadenoise.noise.estimate import estimate
+from pcadenoise.noise.model import NoiseModel
+from pcadenoise.noise.simulate import parse_noise, with_noise
+from pcadenoise.pipeline import Run, Stage
+
+
+@dataclass(frozen=True)
+class EstimateNoise(Stage):
+    """Set `run.noise`, and measure `sigma` and `noise`, its description. By default the data alone are used.
+
+    `sigma` is the level of white noise: one number, or one for each channel. `noise` is a `NoiseModel`, the path of a
+    saved one (.json), or a sample of nothing but noise: an array, a `Data` or the path of a file.
+    """
+
+    sigma: float | Sequence[float] | None = None
+    noise: Any = None
+
+    def __post_init__(self) -> None:
+        if self.sigma is not None and self.noise is not None:
+            raise OptionError("give either sigma or noise, not both")
+        if self.sigma is not None:
+            NoiseModel.white(self.sigma, np.array(self.sigma, dtype=object).size or 1)
+
+    def __call__(self, run: Run) -> Run:
+        if self.sigma is not None:
+            model = NoiseModel.white(self.sigma, run.data.channels)
+        else:
+            model = estimate(run.data) if self.noise is None else _supplied_model(self.noise, run)
+        model = model.centred(run.summary.middle, run.summary.peak)
+        return run.replace(noise=model).measured(sigma=model.sigma, noise=str(model))
+
+
+@dataclass(frozen=True)
+class AddNoise(Stage):
+    """Add seeded noise to `run.data`, and keep the clean data as `run.reference`.
+
+    `noise` is gaussian:SIGMA, poisson:COUNTS, correlated:SIGMA, speckle:SHARE or salt-pepper:SHARE.
+    """
+
+    noise: str = "gaussian:25"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        parse_noise(self.noise)
+        check_count("seed", self.seed, least=0)
+
+    def __call__(self, run: Run) -> Run:
+        return run.replace(data=with_noise(run.data, self.noise, self.seed).persist(), reference=run.reference)
+
+
+def _supplied_model(noise: Any, run: Run) -> NoiseModel:
+    if isinstance(noise, str | PathLike) and Path(noise).suffix.lower() == ".json":
+        noise = NoiseModel.load(noise)
+    return noise
