@@ -1,0 +1,129 @@
+"""What WAV and FLAC share: libsndfile, read and written a stretch at a time."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import soundfile
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.core.data import Data
+from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.io.failures import CUT_SHORT, reading
+from pcadenoise.io.slabs import slabs
+
+
+class Encoding(NamedTuple):
+    """libsndfile aligns integers to the top of its buffer; we work in the stored values."""
+
+    dtype: str
+    buffer: str
+    shift: int = 0
+    zero: int = 0
+
+    def from_buffer(self, block: Array) -> Array:
+        return ((block >> self.shift) + self.zero).astype(self.dtype) if self.shift else block
+
+    def to_buffer(self, block: Array) -> Array:
+        block = block.astype(self.buffer)
+        if not self.shift:
+            return block
+        limits = np.iinfo(self.buffer)  # 24 bits live in an int32, so overshoot must be clipped
+        clipped = (block - self.zero).clip(limits.min >> self.shift, limits.max >> self.shift)
+        return np.asarray(clipped << self.shift)
+
+
+# The first of each dtype serves data that come from another format.
+ENCODINGS = {
+    "PCM_U8": Encoding("uint8", "int16", shift=8, zero=128),
+    "PCM_S8": Encoding("int8", "int16", shift=8),
+    "PCM_16": Encoding("int16", "int16"),
+    "PCM_32": Encoding("int32", "int32"),
+    "PCM_24": Encoding("int32", "int32", shift=8),
+    "FLOAT": Encoding("float32", "float32"),
+    "DOUBLE": Encoding("float64", "float64"),
+    "ULAW": Encoding("int16", "int16"),
+    "ALAW": Encoding("int16", "int16"),
+}
+# WAV's 8 bits are unsigned and FLAC's signed: the same sound around another zero.
+OTHER_SIGN = {"PCM_U8": "PCM_S8", "PCM_S8": "PCM_U8"}
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Lazy samples; each region opens the file anew, so threads share nothing."""
+
+    path: Path
+    shape: tuple[int, ...]
+    encoding: Encoding
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.encoding.dtype)
+
+    def __getitem__(self, region: tuple[int | slice, ...]) -> Array:
+        time, *channels = region
+        wanted = range(self.shape[0])[time]
+        stretch = wanted if isinstance(wanted, range) else range(wanted, wanted + 1)
+        with reading(self.path):
+            block, _ = soundfile.read(self.path, start=stretch.start, stop=stretch.stop, dtype=self.encoding.buffer)
+            if len(block) < stretch.stop - stretch.start:
+                raise PcaDenoiseError(CUT_SHORT)
+        within = slice(None, None, stretch.step) if isinstance(wanted, range) else 0
+        return np.asarray(self.encoding.from_buffer(block)[within, *channels])
+
+
+def read(path: Path) -> Data:
+    with soundfile.SoundFile(path) as file:
+        subtype = file.subtype if file.subtype in ENCODINGS else "PCM_16"
+        metadata = {"sample_rate": file.samplerate, "subtype": subtype, "container": file.format}
+        if tags := file.copy_metadata():
+            metadata["audio_tags"] = tags
+        shape = (file.frames,) if file.channels == 1 else (file.frames, file.channels)
+        if subtype == file.subtype:
+            samples: Any = Recording(path, shape, ENCODINGS[subtype])
+        else:  # ADPCM and its like cannot be read from the middle
+            samples = file.read(file.frames, dtype="int16")
+    return Data(samples, "TC"[: len(shape)], metadata)
+
+
+def write(path: Path, data: Data, container: str) -> None:
+    subtype = _subtype(data)
+    rate = int(data.metadata["sample_rate"])
+    stored = _storable(subtype, container)
+    with soundfile.SoundFile(path, "w", rate, _channels(data), stored, format=container) as file:
+        for name, text in data.metadata.get("audio_tags", {}).items():
+            if text and name != "software":  # libsndfile would add its own name each time
+                setattr(file, name, text)
+        for block in slabs(data.samples):
+            file.write(ENCODINGS[subtype].to_buffer(block))
+
+
+def objection(data: Data, container: str, max_channels: int) -> str | None:
+    if len(data.axes) > 2 or data.axes[1:] not in ("", "C", "S"):
+        return "data other than a signal with time as its first axis"
+    if "sample_rate" not in data.metadata:
+        return 'a signal whose metadata lack a "sample_rate"'
+    if _storable(_subtype(data), container) is None:
+        return f"{data.dtype.name} samples"
+    if _channels(data) > max_channels:
+        return f"over {max_channels} channels"
+    return None
+
+
+def _channels(data: Data) -> int:
+    return int(data.shape[1]) if len(data.axes) == 2 else 1
+
+
+def _subtype(data: Data) -> str:
+    """The source's encoding if it fits the dtype, else the dtype's own, else ""."""
+    fitting = [name for name, each in ENCODINGS.items() if each.dtype == data.dtype.name]
+    source = data.metadata.get("subtype")
+    return str(source) if source in fitting else next(iter(fitting), "")
+
+
+def _storable(subtype: str, container: str) -> str | None:
+    nearest = OTHER_SIGN.get(subtype, "PCM_16" if subtype in ("ULAW", "ALAW") else subtype)
+    available = soundfile.available_subtypes(container)
+    return next((name for name in (subtype, nearest) if name in available), None)

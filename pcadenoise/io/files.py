@@ -1,0 +1,112 @@
+"""Reading and writing a file of any format."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pcadenoise.core.data import ChannelAxis, Data, as_data
+from pcadenoise.core.errors import OptionError, PcaDenoiseError
+from pcadenoise.io import formats
+from pcadenoise.io.atomic import whole_or_nothing
+from pcadenoise.io.failures import detail, reading
+from pcadenoise.io.formats import FORMATS, Format
+from pcadenoise.io.slabs import whole
+
+PICTURE_FORMATS = ("png", "jpeg", "webp", "avif", "bmp", "gif")
+EXACT_FORMATS = ("png", "tiff", "wav", "flac", "npy")  # in order of preference; the last holds anything
+
+
+def read(
+    path: str | Path,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    lazy: bool = False,
+    exclude: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    encoding: str | None = None,
+) -> Data:
+    """Read a picture, stack, cube or signal with its axes and metadata.
+
+    `channel_axis` overrides the file's own axes. With `lazy`, the samples of TIFF, .npy, ENVI, WAV, FLAC and Zarr
+    stay on disk and are read when indexed. `exclude`, `columns` and `encoding` apply to CSV and TSV.
+    """
+    path = Path(path).absolute()
+    options = {"lazy": lazy, "exclude": exclude, "columns": columns, "encoding": encoding}
+    with reading(path):
+        found = formats.identify(path)
+        data: Data = found.load().read(path, **{name: options[name] for name in found.options})
+        samples = data.samples if lazy else whole(data.samples)
+    return as_data(data.replace(samples=samples, metadata=data.metadata | {"format": found.name}), channel_axis)
+
+
+def write(path: str | Path, data: Any, *, force: bool = False) -> None:
+    """Write an array or a `Data`, whole or not at all, in the format that the extension names.
+
+    An existing file is replaced only with `force`. Lazy samples are computed and written piece by piece.
+    """
+    path = Path(path)
+    target = formats.named(path)
+    record = _as_record(data, target)
+    check_writable(path, record)
+    module = target.load()
+    for existing in filter(Path.exists, [path, *getattr(module, "companions", lambda _: [])(path)]):
+        if not force:
+            raise PcaDenoiseError(f"{existing} exists; replace it with --force (in Python, force=True)")
+        if existing.is_dir() and not formats.is_zarr_store(existing):
+            raise PcaDenoiseError(f"{existing} is a folder; choose another name")
+    with whole_or_nothing(path) as temporary:
+        try:
+            module.write(temporary, record)
+        except (PcaDenoiseError, OSError):
+            raise
+        except Exception as error:  # an encoder's own limits, such as the size of JPEG's EXIF block
+            raise PcaDenoiseError(f"cannot write {path.name}: {detail(error)}") from error
+
+
+def check_writable(path: str | Path, data: Any) -> None:
+    """Refuse a format that cannot hold the data, naming those that can."""
+    target = formats.named(Path(path))
+    if objection := target.load().objection(_as_record(data, target)):
+        others = ", ".join(each.extensions[0] for each in FORMATS.values() if _holds(each, _as_record(data, each)))
+        raise PcaDenoiseError(f"{target.title} cannot hold {objection}; write {Path(path).name} as one of {others}")
+
+
+def exact_extension(data: Data) -> str:
+    """The source's format if it holds the samples exactly, else the most widely read one that does."""
+    source = data.metadata.get("format", "")
+    names = (source, *EXACT_FORMATS) if source in FORMATS else EXACT_FORMATS
+    exact = next(FORMATS[name] for name in names if _holds_exactly(FORMATS[name], data))
+    return extension_for(exact.extensions[0], data)
+
+
+def extension_for(name: str, data: Data) -> str:
+    """The extension for what a user calls a format, such as `png`, `tif` or `envi`. An OME stack's is `.ome.tif`."""
+    name = name.lower().lstrip(".")
+    extension = f".{name}"
+    if extension not in formats.BY_EXTENSION:
+        if name not in FORMATS:
+            raise OptionError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
+        extension = FORMATS[name].extensions[0]
+    return f".ome{extension}" if extension in (".tif", ".tiff") and "ome" in data.metadata else extension
+
+
+def _as_record(data: Any, target: Format) -> Data:
+    """In a picture format, a bare array's second or fourth channel is alpha, and an axis before its rows is time."""
+    record = as_data(data)
+    if isinstance(data, Data) or target.name not in PICTURE_FORMATS:
+        return record
+    if record.axes == "TC":
+        return record.replace(axes="YX")
+    axes = "TYXC" if record.axes == "ZYXC" else record.axes
+    return record.replace(axes=axes, alpha=axes.endswith("C") and record.shape[-1] in (2, 4))
+
+
+def _holds(candidate: Format, data: Data) -> bool:
+    with suppress(PcaDenoiseError):  # its extra is not installed
+        return candidate.load().objection(data) is None
+    return False
+
+
+def _holds_exactly(candidate: Format, data: Data) -> bool:
+    return _holds(candidate, data) and not getattr(candidate.load(), "alters", lambda _: False)(data)

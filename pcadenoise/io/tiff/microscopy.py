@@ -1,0 +1,107 @@
+"""ImageJ's and OME's headers: voxel size, timing, channels and display settings."""
+
+import math
+import re
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from pcadenoise.core.data import Data
+
+IMAGEJ_AXES = re.compile("T?[ZI]?C?YXS?")
+IMAGEJ_DTYPES = ("uint8", "uint16", "int16", "float32")
+IMAGEJ_SHAPE = ("ImageJ", "images", "channels", "slices", "frames")  # rewritten from the samples
+OME_CALIBRATION = ("PhysicalSize", "TimeIncrement")
+OME_UNITS = {"um": "µm", "micron": "µm", "microns": "µm", "\\u00B5m": "µm", "inch": "in"}
+OME_UNITS |= {unit: unit for unit in ("nm", "µm", "mm", "cm", "m")}
+
+
+def describe(file: tifffile.TiffFile, parts: list[tifffile.TiffPageSeries]) -> dict[str, Any]:
+    if parts[0].kind in ("ome", "mmstack") and file.ome_metadata:
+        images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image")
+        return {"ome": [_ome_fields(image) for image in images[: len(parts)]]}
+    if parts[0].kind == "imagej":
+        return {"imagej": _imagej_fields(file.imagej_metadata or {})}
+    return {}
+
+
+def fits_imagej(data: Data) -> bool:
+    dtype = data.dtype.name
+    holds = dtype == "uint8" if "S" in data.axes else dtype in IMAGEJ_DTYPES
+    return holds and IMAGEJ_AXES.fullmatch(data.axes) is not None
+
+
+def imagej_header(data: Data) -> dict[str, Any]:
+    header = data.metadata["imagej"] | {"axes": data.axes.replace("I", "Z")}
+    if "LUTs" in header:
+        header["LUTs"] = [np.frombuffer(table, np.uint8) for table in header["LUTs"]]
+    return dict(header)
+
+
+def ome_headers(data: Data) -> list[dict[str, Any]]:
+    """A header for each image in the file; with several, the first axis runs over them."""
+    images = data.metadata.get("ome") or [_calibration_from_imagej(data.metadata)]
+    if len(images) != data.shape[0]:
+        images = images[:1]
+    letters = re.sub("C$", "S", data.axes.replace("I", "Q"))  # OME's names for them
+    sizes = dict(zip(letters, data.shape, strict=True))
+    axes = letters[len(images) > 1 :]
+    counts = {
+        "Channel": sizes.get("C", 1),
+        "Plane": math.prod(sizes[letter] for letter in axes if letter not in "YXS"),
+    }
+    # Lists of channels or planes are left out once they no longer match the samples.
+    return [
+        {"axes": axes} | {key: item for key, item in image.items() if key not in counts or len(item) == counts[key]}
+        for image in images
+    ]
+
+
+def _imagej_fields(header: dict[str, Any]) -> dict[str, Any]:
+    fields = {name: value for name, value in header.items() if name not in IMAGEJ_SHAPE}
+    if "LUTs" in fields:
+        tables = np.reshape(fields["LUTs"], (-1, 3, 256))
+        fields["LUTs"] = [table.tobytes() for table in tables]
+    if "Ranges" in fields:
+        fields["Ranges"] = list(fields["Ranges"])
+    return fields
+
+
+def _ome_fields(image: ElementTree.Element) -> dict[str, Any]:
+    """What tifffile's writer takes of an Image element."""
+    (pixels,) = image.findall("{*}Pixels")
+    fields: dict[str, Any] = {
+        "Name": image.get("Name"),
+        "Description": image.findtext("{*}Description"),
+        "AcquisitionDate": image.findtext("{*}AcquisitionDate"),
+        "Channel": [dict(channel.attrib) for channel in pixels.findall("{*}Channel")],
+        "Plane": _ome_planes(pixels),
+    }
+    fields |= {name: text for name, text in pixels.items() if name.startswith(OME_CALIBRATION)}
+    return {name: value for name, value in fields.items() if value}
+
+
+def _ome_planes(pixels: ElementTree.Element) -> list[dict[str, str]]:
+    """Each plane's time, exposure and stage position, in the order of the pages."""
+    slowest_first = pixels.get("DimensionOrder", "XYCZT")[:1:-1]
+    planes = sorted(
+        pixels.findall("{*}Plane"),
+        key=lambda plane: [int(plane.get(f"The{letter}", 0)) for letter in slowest_first],
+    )
+    return [dict(plane.attrib) for plane in planes]
+
+
+def _calibration_from_imagej(metadata: dict[str, Any]) -> dict[str, Any]:
+    header = metadata.get("imagej", {})
+    fields = {}
+    if "finterval" in header and header.get("tunit", "sec") == "sec":
+        fields["TimeIncrement"] = header["finterval"]
+    per_unit = metadata.get("tiff", {}).get("resolution", [])
+    sizes = {axis: units / dots for axis, (dots, units) in zip("XY", per_unit, strict=False)}
+    sizes |= {"Z": header["spacing"]} if "spacing" in header else {}
+    for axis, size in sizes.items():
+        if unit := OME_UNITS.get(header.get(f"{axis.lower()}unit", header.get("unit"))):
+            fields |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": unit}
+    return fields

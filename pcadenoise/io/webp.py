@@ -1,0 +1,35 @@
+"""WebP, still or animated, through Pillow. It is written lossless unless the source was lossy."""
+
+import io
+from pathlib import Path
+
+from PIL import WebPImagePlugin
+
+from pcadenoise.core.data import Data
+from pcadenoise.io import pictures, pillow
+
+LOSSY_QUALITY = 98
+LOSSLESS_EFFORT = {"method": 1, "quality": 25}  # within a few percent of the slowest setting
+
+
+def read(file: pillow.File) -> Data:
+    content = file.read_bytes() if isinstance(file, Path) else file.read()
+    with WebPImagePlugin.WebPImageFile(io.BytesIO(content)) as picture:
+        lossy = b"VP8L" not in content  # the name of the lossless chunk
+        return pillow.decode(picture, picture.n_frames, lossy=lossy, plays=picture.info["loop"])
+
+
+def write(file: pillow.File, data: Data) -> None:
+    lossy = data.metadata.get("lossy")
+    options = {"quality": LOSSY_QUALITY} if lossy else {"lossless": True, **LOSSLESS_EFFORT}
+    plays = data.metadata.get("plays", 0)
+    pillow.save(file, "WEBP", pillow.encode(data), data, exact=True, loop=plays, **options)
+
+
+def objection(data: Data) -> str | None:
+    return pictures.objection(data, max_side=16_383)
+
+
+def alters(data: Data) -> bool:
+    """Even lossless WebP widens grey, drops an opaque alpha and merges equal frames."""
+    return bool(data.metadata.get("lossy")) or pillow.changed_by(write, read, data)
