@@ -1,0 +1,1 @@
+"""The pcadenoise command line."""

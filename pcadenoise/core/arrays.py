@@ -1,0 +1,27 @@
+"""The kinds of array that the package passes around."""
+
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+Key: TypeAlias = tuple[int | slice, ...]
+
+
+class Samples(Protocol):
+    """An array in memory, or a lazy one that yields blocks, from any thread, when indexed by a `Key`."""
+
+    @property
+    def shape(self) -> Shape: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+
+def comes_from(library: str, value: object) -> bool:
+    """Whether `value` is an object of an optional library, without importing that library."""
+    return type(value).__module__.partition(".")[0] == library

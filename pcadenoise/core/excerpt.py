@@ -1,0 +1,72 @@
+"""A part of the data that is small enough to look at, or to try things on."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
+from pcadenoise.core.regions import Region
+from pcadenoise.core.samples import fill_gaps
+from pcadenoise.core.tiles import Tiled
+
+PLACES = 5  # tried along each axis in the search for detail
+SHOWN_CHANNELS = 4
+TRACE_SIDES = 2  # a stretch of signal is this many times as long as a crop is wide
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A crop of a picture, of a cube or of a volume's middle slice, or a stretch of a signal; and channels to show."""
+
+    region: Region
+    channels: Shape
+
+    @classmethod
+    def of(cls, data: Tiled, side: int) -> "Excerpt":
+        """The place, at most `side` wide, where the data vary most."""
+        dimensions = len(data.space)
+        wanted = {1: (TRACE_SIDES * side,), 2: (side, side), 3: (1, side, side)}[dimensions]
+        shape = tuple(map(min, wanted, data.space))
+        starts = [_places(extent - length) for extent, length in zip(data.space, shape, strict=True)]
+        if dimensions == 3:
+            starts[0] = [data.space[0] // 2]
+        channels = _shown_channels(data)
+        candidates = (cls(_box(data, start, shape), channels) for start in itertools.product(*starts))
+        return max(candidates, key=lambda excerpt: excerpt._variation(data))
+
+    def read(self, value: Tiled) -> Array:
+        """All the channels there, as (length, channels) or (rows, columns, channels)."""
+        block = value.read(self.region)
+        return block[0] if block.ndim == 4 else block
+
+    def shown(self, value: Tiled) -> Array:
+        """The channels to show."""
+        return self.read(value)[..., list(self.channels)]
+
+    def _variation(self, data: Tiled) -> float:
+        block = fill_gaps(self.read(data), data.summary)[..., self.channels[0]]
+        return float(np.std(block, dtype=float))
+
+
+def central_region(data: Tiled, shape: Shape) -> Region:
+    """The box of `shape` at the centre of the data."""
+    return _box(data, tuple((extent - length) // 2 for extent, length in zip(data.space, shape, strict=True)), shape)
+
+
+def _box(data: Tiled, start: Shape, shape: Shape) -> Region:
+    stop = tuple(low + length for low, length in zip(start, shape, strict=True))
+    return Region(tuple(count // 2 for count in data.batch), start, stop)
+
+
+def _places(room: int) -> list[int]:
+    return sorted({room * step // (PLACES - 1) for step in range(PLACES)})
+
+
+def _shown_channels(data: Tiled) -> Shape:
+    """The first few; of a spectrum, a late, a middle and an early live band, to stand for red, green and blue."""
+    live = np.flatnonzero(~data.summary.dead).tolist()
+    if len(data.space) > 1 and len(live) > MAX_PICTURE_CHANNELS:
+        return tuple(live[len(live) * sixths // 6] for sixths in (5, 3, 1))
+    return tuple(live[:SHOWN_CHANNELS]) or (0,)

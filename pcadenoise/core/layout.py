@@ -1,0 +1,141 @@
+"""The door: from the user's axes to the one inner layout (*batch, *space, channels), and back."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array, Key, Samples, Shape
+from pcadenoise.core.data import SPACE_LETTERS, Data, find_channel_axis
+from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.core.regions import Region, plan_tile
+from pcadenoise.core.tasks import Task, read_block
+from pcadenoise.core.tiles import Tiled
+
+MAX_DIMENSIONS = 3
+MAX_PICTURE_CHANNELS = 8  # with more, a picture is a spectral cube
+MAX_CHANNELS = 8192  # a covariance between more would take gigabytes
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which axes of an array of `shape` are handled one by one, which are space or time, and which is channels."""
+
+    shape: Shape
+    batch_axes: Shape
+    space_axes: Shape
+    channel_axis: int | None
+
+    @classmethod
+    def of(cls, shape: Shape, axes: str) -> "Layout":
+        channel = find_channel_axis(axes)
+        candidates = [axis for axis, letter in enumerate(axes) if letter in SPACE_LETTERS]
+        if not candidates:
+            raise PcaDenoiseError(f"the axes {axes!r} hold no space or time; name one of them X, Y, Z or T")
+        if channel is not None and shape[channel] > MAX_CHANNELS:
+            raise PcaDenoiseError(
+                f"{shape[channel]} channels are over the limit of {MAX_CHANNELS}; check the channel axis"
+            )
+        space = tuple(candidates[-MAX_DIMENSIONS:])
+        batch = tuple(axis for axis in range(len(shape)) if axis not in space and axis != channel)
+        return cls(tuple(shape), batch, space, channel)
+
+    @property
+    def batch(self) -> Shape:
+        return tuple(self.shape[axis] for axis in self.batch_axes)
+
+    @property
+    def space(self) -> Shape:
+        return tuple(self.shape[axis] for axis in self.space_axes)
+
+    @property
+    def channels(self) -> int:
+        """How many there are, alpha included."""
+        return 1 if self.channel_axis is None else self.shape[self.channel_axis]
+
+    @property
+    def kind(self) -> Literal["signal", "picture", "cube", "volume"]:
+        if len(self.space) == 2:
+            return "cube" if self.channels > MAX_PICTURE_CHANNELS else "picture"
+        return "signal" if len(self.space) == 1 else "volume"
+
+    def key(self, region: Region) -> Key:
+        """The index of `region` in the user's array."""
+        by_axis = dict(zip(self.batch_axes + self.space_axes, region.key, strict=True))
+        return tuple(by_axis.get(axis, slice(None)) for axis in range(len(self.shape)))
+
+    def inward(self, block: Array) -> Array:
+        """A block of the user's array as (*space, channels)."""
+        return block[..., None] if self.channel_axis is None else np.moveaxis(block, self._channel_place, -1)
+
+    def outward(self, block: Array) -> Array:
+        """A block (*space, channels) with the user's order of axes."""
+        return block[..., 0] if self.channel_axis is None else np.moveaxis(block, -1, self._channel_place)
+
+    def tiled(self, samples: Samples) -> Tiled:
+        """The user's array in the inner layout."""
+
+        def task_for(region: Region) -> Task:
+            return Task(self.inward, Task(read_block, samples, self.key(region)))
+
+        shape, dtype = (*self.batch, *self.space, self.channels), np.dtype(samples.dtype).newbyteorder("=")
+        return Tiled(shape, dtype, plan_tile(self.space, self.channels), task_for, stored=True)
+
+    @property
+    def _channel_place(self) -> int:
+        return sum(axis < (self.channel_axis or 0) for axis in self.space_axes)
+
+
+@dataclass(frozen=True, eq=False)
+class LazySamples:
+    """A tiled value seen with the user's axes and byte order.
+
+    Indexing computes the tiles it touches, every time: `store` the whole, or `persist` it before reading piecemeal.
+    """
+
+    tiled: Tiled
+    layout: Layout
+    dtype: np.dtype[Any]
+
+    @property
+    def shape(self) -> Shape:
+        return self.layout.shape
+
+    def store(self, target: Any) -> None:
+        """Compute the samples into `target`, an array of the same shape, assigning to it tile by tile."""
+        for region, block in self.tiled.blocks():
+            target[self.layout.key(region)] = self.layout.outward(block)
+
+    def persist(self) -> "LazySamples":
+        return LazySamples(self.tiled.persist(), self.layout, self.dtype)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        whole = np.empty(self.shape, dtype or self.dtype)
+        self.store(whole)
+        return whole
+
+    def __getitem__(self, key: Key) -> Array:
+        """Index with an int or a slice of step 1 for every axis."""
+        layout = self.layout
+        chosen = [range(extent)[index] for extent, index in zip(self.shape, key, strict=True)]
+        spans = [span if isinstance(span, range) else range(span, span + 1) for span in chosen]
+        start, stop = (tuple(getattr(spans[axis], end) for axis in layout.space_axes) for end in ("start", "stop"))
+        channels = range(1) if layout.channel_axis is None else spans[layout.channel_axis]
+        piece = np.empty([len(span) for span in spans], self.dtype)
+        for item in itertools.product(*(spans[axis] for axis in layout.batch_axes)):
+            block = self.tiled.read(Region(item, start, stop))[..., channels.start : channels.stop]
+            place = tuple(index - spans[axis].start for index, axis in zip(item, layout.batch_axes, strict=True))
+            piece[layout.key(Region(place, (0,) * len(start), block.shape[:-1]))] = layout.outward(block)
+        return piece.reshape([len(span) for span in chosen if isinstance(span, range)])
+
+
+def describe(data: Data) -> str:
+    """How the data are read, as in `512×768 picture, 3 channels, uint8`."""
+    layout = Layout.of(data.shape, data.axes)
+    extent = "×".join(map(str, layout.space)) + ("-sample" if layout.kind == "signal" else "")
+    batch = "×".join(map(str, layout.batch))
+    subject = f"{batch} {layout.kind}s of {extent}" if batch else f"{extent} {layout.kind}"
+    count = layout.channels - data.alpha
+    channels = f"{count} {'band' if layout.kind == 'cube' else 'channel'}{'s' * (count != 1)}"
+    return f"{subject}, {channels}{' and alpha' * data.alpha}, {data.dtype.name}"

@@ -1,0 +1,1 @@
+"""The jobs that users ask for, each assembled as a pipeline of stages."""

@@ -1,0 +1,55 @@
+"""Stages that add figures to `run.measures`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcadenoise.core import metrics
+from pcadenoise.core.arrays import Array
+from pcadenoise.pipeline import Run, Stage
+from pcadenoise.stages.projection import fitted_rows
+
+
+@dataclass(frozen=True)
+class VarianceLost(Stage):
+    """Measure `variance_lost`, the sum of the discarded eigenvalues, and `variance_total`."""
+
+    def __call__(self, run: Run) -> Run:
+        lost = run.basis.variance_lost(run.scores.channels)
+        return run.measured(variance_lost=lost, variance_total=run.basis.variance_total)
+
+
+@dataclass(frozen=True)
+class ReconstructionError(Stage):
+    """Measure `projection_error` between the patches and what their scores stand for and, given a result, its PSNR."""
+
+    def __call__(self, run: Run) -> Run:
+        if run.has("basis") or not run.has("result"):
+            basis = run.basis
+            misses = run.patches.map(lambda patches, scores: patches - basis.expand(scores), run.scores)
+            squares, count = fitted_rows(run, misses).reduce(_squares_and_count, np.add)
+            run = run.measured(projection_error=float(squares / count))
+        return Psnr()(run) if run.has("result") else run
+
+
+@dataclass(frozen=True)
+class Psnr(Stage):
+    """Measure the result's `mse`, `psnr` (None when exact) and `max_error`."""
+
+    def __call__(self, run: Run) -> Run:
+        result = run.result.persist()
+        errors = metrics.Errors.between(run.reference, result)
+        return run.replace(result=result).measured(**errors.measures(run.reference.summary.peak))
+
+
+@dataclass(frozen=True)
+class Ssim(Stage):
+    """Measure the result's structural similarity, `ssim`."""
+
+    def __call__(self, run: Run) -> Run:
+        result = run.result.persist()
+        return run.replace(result=result).measured(ssim=metrics.ssim(run.reference, result))
+
+
+def _squares_and_count(vectors: Array) -> Array:
+    return np.array([np.vdot(vectors, vectors), vectors.size // vectors.shape[-1]])
