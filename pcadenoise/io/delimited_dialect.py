@@ -1,0 +1,132 @@
+"""Delimited text as rows of cells and back: separator, quotes, line ends and encoding."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from pcadenoise.core.errors import OptionError, PcaDenoiseError
+from pcadenoise.io.table_header import OPENING_ROWS, Row, opening_rows, typical_rows
+from pcadenoise.io.table_numbers import is_number
+from pcadenoise.io.table_sheet import Sheet, is_blank, read_sheet
+
+SEPARATORS = "\t;|, "  # commas and spaces come last, since they also occur inside numbers
+BYTE_ORDER_MARK = "\ufeff"
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file is written. `head` is its text above the data, byte-order mark included."""
+
+    separator: str = ","
+    padding: str = ""
+    line_end: str = "\n"
+    encoding: str = "utf-8"
+    head: str = ""
+    quoted_columns: tuple[int, ...] = ()
+
+    def quoted(self, cells: list[str], *, always: bool = False) -> list[str]:
+        """The cells, with quotes around those that need them."""
+        needs_quotes = re.compile(f'[{re.escape(self.separator)}"\r\n]').search
+        if not (always or needs_quotes("".join(cells))):
+            return cells
+        return [
+            '"{}"'.format(cell.replace('"', '""')) if (always and cell) or needs_quotes(cell) else cell
+            for cell in cells
+        ]
+
+    def line(self, cells: list[str]) -> str:
+        """One row of the file, less its line end."""
+        return (self.separator + self.padding).join(self.quoted(cells))
+
+
+def read_delimited(path: Path, encoding: str | None) -> tuple[Sheet, Dialect]:
+    """A CSV or TSV file's table, and the way that it is written."""
+    encoding = encoding or "utf-8"
+    try:
+        file = path.open(encoding=encoding, newline="")
+    except LookupError:
+        raise OptionError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16") from None
+    try:
+        with file:
+            return _read_lines(file, encoding)
+    except UnicodeError:
+        raise PcaDenoiseError(
+            f"the text is not {encoding}. Name its encoding with --encoding (often cp1252 "
+            "or utf-16), or save it as UTF-8"
+        ) from None
+
+
+def _read_lines(lines: Iterator[str], encoding: str) -> tuple[Sheet, Dialect]:
+    opening = list(islice(lines, 2 * OPENING_ROWS))
+    if not opening:
+        raise PcaDenoiseError("the file is empty")
+    mark = BYTE_ORDER_MARK if opening[0].startswith(BYTE_ORDER_MARK) else ""
+    opening[0] = opening[0].removeprefix(mark)
+    separator = _find_separator(opening)
+    sheet = read_sheet(_rows(chain(opening, lines), separator), separator)
+
+    reader = csv.reader(opening, delimiter=separator, skipinitialspace=True)
+    head_lines = max((reader.line_num for _ in islice(reader, len(sheet.head))), default=0)
+    body = "".join(islice((line for line in opening[head_lines:] if line.strip()), 3))
+    cells, line_end = _first_raw_row(body, separator)
+    is_padded = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:] if cell)
+    return sheet, Dialect(
+        separator,
+        padding=" " if is_padded and separator != " " else "",
+        line_end=line_end,
+        encoding=encoding,
+        head=mark + "".join(opening[:head_lines]),
+        quoted_columns=tuple(place for place, cell in enumerate(cells) if cell.lstrip().startswith('"')),
+    )
+
+
+def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    finished = 0
+    try:
+        for row in reader:
+            finished = reader.line_num
+            yield row
+    except csv.Error:
+        raise PcaDenoiseError(
+            f"line {finished + 1} opens a quote that does not close at the end of its cell. "
+            "Close it there, and double any quotes inside the cell"
+        ) from None
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The first separator that splits most rows into cells, some of them numbers."""
+    if _is_one_column_of_decimal_commas(lines):
+        return ";"
+    for separator in SEPARATORS:
+        with suppress(csv.Error):
+            rows = opening_rows(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+            typical = typical_rows(rows)
+            later = [row for row in rows if not is_blank(row)][-len(typical) - 3 :]
+            if typical and len(typical[0]) > 1 and 2 * sum(len(row) > 1 for row in later) > len(later):
+                return separator
+    return ","
+
+
+def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
+    """Whether rows such as 12,5 stand under a lone heading."""
+    filled = [line for line in lines if line.strip()]
+    headings = [line for line in filled if not _DECIMAL_COMMA.fullmatch(line)]
+    with_comma = sum("," in line for line in filled)
+    return 0 < len(headings) < with_comma and not any("," in line or is_number(line) for line in headings)
+
+
+def _first_raw_row(text: str, separator: str) -> tuple[list[str], str]:
+    """The first row's cells with their quotes and spaces, and its line end."""
+    mark = re.escape(separator)
+    cells = []
+    for found in re.finditer(rf'( *"(?:[^"]|"")*"|[^{mark}\r\n]*)({mark}|\r\n?|\n|$)', text):
+        cells.append(found[1])
+        if found[2] != separator:
+            return cells, found[2] or "\n"
+    return cells, "\n"

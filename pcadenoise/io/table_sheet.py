@@ -1,0 +1,137 @@
+"""Rows of cells sorted into a table's columns and the rest: titles, blank rows and totals."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.io.table_header import Row, find_header, opening_rows, typical_rows
+from pcadenoise.io.table_numbers import END, is_number, proven_decimal, spread
+
+FOOTER_ROWS = 20
+CHUNK_ROWS = 2048  # rows are turned into columns this many at a time
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|mean|average|итого|合计|合計):?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table's cells as text, a string for each column, and the rows that are not data.
+
+    `head` holds the rows above the data, the header among them. `asides` holds the blank and
+    footer rows, each under the count of data rows that come before it.
+    """
+
+    names: list[str]
+    columns: list[str]
+    head: list[Row]
+    header_index: int | None
+    asides: list[tuple[int, Row]]
+    separator: str | None
+    decimal: str | None
+
+    def row_number(self, index: int) -> int:
+        """Where a spreadsheet shows the data row `index`."""
+        return 1 + len(self.head) + index + sum(before <= index for before, _ in self.asides)
+
+    def notes(self) -> list[str]:
+        """Sentences that say which rows were not taken as data."""
+        above = [(index, row) for index, row in enumerate(self.head) if index != self.header_index]
+        below = [(len(self.head) + before + count, row) for count, (before, row) in enumerate(self.asides)]
+        skipped = [str(index + 1) for index, row in above + below if not is_blank(row)]
+        notes = ["The file has no header row."] if self.header_index is None else []
+        if skipped:
+            notes.append(f"Rows taken as titles, units or totals: {listed(skipped)}.")
+        return notes
+
+
+def listed(names: list[str], most: int = 8) -> str:
+    """The first few names, and how many more there are."""
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def is_blank(row: Row) -> bool:
+    """Whether the row holds nothing but spaces."""
+    return not "".join(row).strip()
+
+
+def read_sheet(rows: Iterator[Row], separator: str | None) -> Sheet:
+    """Tell a table's data from the rest. `separator` is None for a workbook's rows."""
+    opening = opening_rows(rows)
+    typical = typical_rows(opening)
+    if not typical:
+        raise PcaDenoiseError("found no rows of numbers. Check the file's contents, and its --encoding")
+    width = len(typical[0])
+    header_index, start = find_header(opening, typical)
+    names = [] if header_index is None else [cell.strip() for cell in opening[header_index]]
+    if len(names) == width - 1 > 0 and any(row[-1].strip() for row in typical):
+        names.insert(0, "")  # R gives its column of row names no heading
+    if any(names[width:]):
+        raise PcaDenoiseError(
+            f"the header names {len(names)} columns, but the rows below it have {width} cells. "
+            "Give every row a cell for each column"
+        )
+    names = (names + [""] * width)[:width]
+    if names[0].startswith("#") and len(names[0]) > 1:  # as NumPy's savetxt writes a header
+        names[0] = names[0][1:].strip()
+    columns, asides = _read_body(chain(opening[start:], rows), start, names)
+    decimal = proven_decimal(spread(list(chain.from_iterable(opening[start:])), 5000))
+    return Sheet(names, columns, opening[:start], header_index, asides, separator, decimal)
+
+
+def _read_body(rows: Iterator[Row], start: int, names: list[str]) -> tuple[list[str], list[tuple[int, Row]]]:
+    width = len(names)
+    asides: list[tuple[int, Row]] = []
+    pieces: list[list[str]] = []
+    count = 0
+    for chunk, footer in _chunks(rows, width):
+        data = []
+        for row in chunk:
+            if is_blank(row):
+                asides.append((count, row))
+                continue
+            count += 1
+            data.append(row if len(row) == width else _fitted(row, names, start + count + len(asides)))
+        asides += [(count, row) for row in footer]
+        if data:
+            pieces.append([END.join(cells) for cells in zip(*data, strict=True)])
+    if count == 0:
+        raise PcaDenoiseError("found a header but no rows of numbers below it")
+    columns = [END.join(parts) for parts in zip(*pieces, strict=True)]
+    if any(column.count(END) != count - 1 for column in columns):
+        raise PcaDenoiseError("a cell holds the control character U+001F. Remove it")
+    return columns, asides
+
+
+def _chunks(rows: Iterator[Row], width: int) -> Iterator[tuple[list[Row], list[Row]]]:
+    """Runs of rows, each with the footer rows that follow it: none, but for the last run."""
+    held: list[Row] = []
+    while chunk := list(islice(rows, CHUNK_ROWS)):
+        held += chunk
+        yield held[:-FOOTER_ROWS], []
+        held = held[-FOOTER_ROWS:]
+    end = len(held)
+    while end > 0 and _is_footer(held[end - 1], width):
+        end -= 1
+    yield held[:end], held[end:]
+
+
+def _is_footer(row: Row, width: int) -> bool:
+    filled = [cell.strip() for cell in row if cell.strip()]
+    if not filled or (filled[0].startswith("#") and len(row) < width):
+        return True
+    is_remark = width > 1 and filled == [row[0].strip()] and not is_number(row[0])
+    return is_remark or any(map(_TOTAL.fullmatch, filled))
+
+
+def _fitted(row: Row, names: list[str], number: int) -> Row:
+    """The row at the table's width, if it differs only in cells that are empty and unnamed."""
+    width = len(names)
+    if is_blank(row[width:]) and (len(row) > width or (names[len(row) - 1] and not any(names[len(row) :]))):
+        return (row + [""] * width)[:width]
+    advice = "Put quotes around cells that hold the separator" if len(row) > width else "Complete or delete it"
+    raise PcaDenoiseError(f"row {number} has {len(row)} cells, where the others have {width}. {advice}")
