@@ -1,0 +1,131 @@
+"""The page on a table's PCA."""
+
+from functools import partial
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.jobs.table import TableAnalysis
+from pcadenoise.report import table_figures as figures
+from pcadenoise.report import table_geometry as geometry
+from pcadenoise.report.charts import Chart
+from pcadenoise.report.page import percent, render_page
+from pcadenoise.report.spectrum import plot_cumulative_variance
+
+LISTED_COMPONENTS = 12
+LISTED_CORRELATIONS = 12  # columns
+LISTED_ROWS = 30
+SQUARE = (4.8, 4.2)
+PANEL = (2.4, 2.3)
+NEARLY_A_LINE = 0.98  # a pair correlated beyond this shows nothing being lost
+
+Rows = list[list[object]]
+
+
+def table_charts(analysis: TableAnalysis, *, k: int | None = None, pair: TableAnalysis | None = None) -> list[Chart]:
+    """Every figure of the page. `pair` is the one whose geometry is drawn."""
+    pair = pair or telling_pair(analysis)
+    cumulative = partial(
+        plot_cumulative_variance,
+        eigenvalues=analysis.eigenvalues,
+        k=k or analysis.suggested_k,
+        k_label="k" if k else "suggested k",
+    )
+    whole = [
+        ("correlations", "Correlation matrix", figures.plot_correlations),
+        ("loadings", "Loadings", figures.plot_loadings),
+        ("circle", "Correlation circle", figures.plot_correlation_circle),
+        ("scores", "Score plot", figures.plot_scores),
+    ]
+    steps = [
+        ("points", "1. The points", geometry.plot_points),
+        ("direction", "2. Their first direction", geometry.plot_first_direction),
+        ("rotated", "3. Rotated onto it", geometry.plot_rotated),
+        ("projected", "4. Projected", geometry.plot_projected),
+    ]
+    return [
+        Chart("scree", "Scree plot", partial(figures.plot_eigenvalues, analysis=analysis)),
+        Chart("cumulative", "Cumulative variance", cumulative),
+        *(Chart(name, title, partial(draw, analysis=analysis), SQUARE) for name, title, draw in whole),
+        *(Chart(name, title, partial(draw, pair=pair), PANEL) for name, title, draw in steps),
+    ]
+
+
+def table_page(analysis: TableAnalysis, title: str, *, k: int | None = None, pair: TableAnalysis | None = None) -> str:
+    """The report as one self-contained HTML page."""
+    pair = pair or telling_pair(analysis)
+    correlated = analysis.leading_columns(LISTED_CORRELATIONS)
+    return render_page(
+        "table.html",
+        table_charts(analysis, k=k, pair=pair),
+        title=title,
+        analysis=analysis,
+        pair=pair,
+        k=k or analysis.suggested_k,
+        is_k_chosen=k is not None,
+        heatmap_columns=figures.HEATMAP_COLUMNS,
+        drawn_rows=geometry.DRAWN_ROWS,
+        eigenvalue_rows=_eigenvalue_rows(analysis),
+        correlated=[analysis.columns[column] for column in correlated],
+        p_value_rows=_p_value_rows(analysis, correlated),
+        column_rows=_column_rows(analysis),
+        row_rows=_row_rows(analysis),
+    )
+
+
+def telling_pair(analysis: TableAnalysis) -> TableAnalysis:
+    """The most correlated of the leading columns, short of lying on one line."""
+    shown = analysis.leading_columns(figures.HEATMAP_COLUMNS)
+    firsts, seconds = np.triu_indices(len(shown), 1)
+    strengths = np.abs(analysis.correlate(shown)[0][firsts, seconds])
+    best = np.where(strengths < NEARLY_A_LINE, strengths, -1).argmax()
+    return analysis.pair(shown[firsts[best]], shown[seconds[best]])
+
+
+def _eigenvalue_rows(analysis: TableAnalysis) -> Rows:
+    shares = analysis.explained[:LISTED_COMPONENTS]
+    return [
+        [index + 1, analysis.eigenvalues[index], percent(share), percent(kept)]
+        for index, (share, kept) in enumerate(zip(shares, shares.cumsum(), strict=True))
+    ]
+
+
+def _p_value_rows(analysis: TableAnalysis, shown: list[int]) -> Rows:
+    p_values = analysis.correlate(shown)[1]
+    return [
+        [analysis.columns[column], *map(_p_value, p_values[row, :row]), *[""] * (len(shown) - 1 - row)]
+        for row, column in enumerate(shown)
+        if row > 0
+    ]
+
+
+def _p_value(p: float) -> str | None:
+    if np.isnan(p):
+        return None
+    return "< 0.0001" if p < 1e-4 else f"{p:.4f}"
+
+
+def _column_rows(analysis: TableAnalysis) -> Rows:
+    shown = analysis.leading_columns(figures.HEATMAP_COLUMNS)
+    names = [analysis.columns[column] for column in shown]
+    arrays = (analysis.loadings, analysis.column_cos2, analysis.column_contributions)
+    return _plane_rows(names, *(array[shown, :2] for array in arrays))
+
+
+def _row_rows(analysis: TableAnalysis) -> Rows:
+    shown = analysis.leading_rows(LISTED_ROWS)
+    arrays = (analysis.scores, analysis.row_cos2, analysis.row_contributions)
+    return _plane_rows(list(map(analysis.row_name, shown)), *(array[shown, :2] for array in arrays))
+
+
+def _plane_rows(names: list[str], places: Array, cos2: Array, contributions: Array) -> Rows:
+    """For each name its place, cos² and contribution on component 1, then on component 2."""
+    decimals = 1 if contributions.max() >= 0.01 else 4
+    rows: Rows = [[name] for name in names]
+    for (row, component), place in np.ndenumerate(places):
+        rows[row] += [
+            f"{place:z,.3f}" if 0.1 < np.abs(places).max() < 1e6 else place,
+            f"{cos2[row, component]:.3f}",
+            percent(contributions.item(row, component), decimals),
+        ]
+    return rows

@@ -1,0 +1,167 @@
+"""Figures of a table's PCA. Each draws on a matplotlib `ax`; components are counted from 1."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.core.errors import OptionError
+from pcadenoise.jobs.table import TableAnalysis
+from pcadenoise.report.spectrum import plot_scree
+from pcadenoise.report.style import BLUE, INK, MARKERS, MUTED, PALETTE, SKY
+from pcadenoise.report.table_labels import PointNames, short
+
+# How much a figure shows before it stops being legible on a phone.
+HEATMAP_COLUMNS = 20
+HEATMAP_COMPONENTS = 8
+NUMBERED_CELLS = 10  # along a side of the correlation matrix
+ARROWS = 12
+NAMED_ROWS = 30  # a table of more rows has only its outermost named
+NAMED_OUTLIERS = 14
+SINGLE_POINTS = 3000  # more rows are drawn as a density
+SMALL_TYPE = 8
+LETTER_WIDTH = 0.052  # of small type, in radii of the correlation circle
+
+
+def plot_eigenvalues(ax: Axes, analysis: TableAnalysis) -> None:
+    """The scree plot, with Kaiser's rule: keep what exceeds the average eigenvalue."""
+    average = float(analysis.eigenvalues.mean())
+    plot_scree(ax, analysis.eigenvalues, floor=average, floor_label="average", log=False)
+
+
+def plot_correlations(ax: Axes, analysis: TableAnalysis) -> None:
+    """The correlation matrix of the leading columns, with p above 0.05 in brackets."""
+    shown = analysis.leading_columns(HEATMAP_COLUMNS)
+    correlations, p_values = analysis.correlate(shown)
+    names = [short(analysis.columns[column]) for column in shown]
+    _heatmap(ax, correlations, names, "Correlation")
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    is_roomy = len(shown) <= NUMBERED_CELLS
+    ax.set_xticks(range(len(names)), names, **(slant if is_roomy else {"rotation": 90}))
+    if is_roomy:
+        _write_cells(ax, correlations, bracketed=p_values > 0.05)
+
+
+def plot_loadings(ax: Axes, analysis: TableAnalysis) -> None:
+    """The correlations between the leading columns and the first components."""
+    shown = analysis.leading_columns(HEATMAP_COLUMNS)
+    loadings = analysis.loadings[shown, :HEATMAP_COMPONENTS]
+    _heatmap(ax, loadings, [short(analysis.columns[column]) for column in shown], "Loading")
+    ax.set_xticks(range(loadings.shape[1]), [str(n + 1) for n in range(loadings.shape[1])])
+    ax.set_xlabel("Component")
+    _write_cells(ax, loadings, bracketed=np.zeros(loadings.shape, bool))
+
+
+def plot_correlation_circle(ax: Axes, analysis: TableAnalysis, components: tuple[int, int] = (1, 2)) -> None:
+    """Each column's loadings on two components. Its cos² there is its length squared."""
+    plane = _plane(ax, analysis, components)
+    tips = analysis.loadings[:, plane]
+    ax.add_patch(Circle((0, 0), 1, fill=False, color=MUTED, linewidth=0.8))
+    named = analysis.leading_columns(ARROWS, plane)
+    if len(tips) > ARROWS:
+        size = 9 if len(tips) < SINGLE_POINTS else 1.5
+        ax.scatter(tips[:, 0], tips[:, 1], s=size, color=SKY, alpha=0.5, linewidths=0, rasterized=True)
+    for tip in tips[named]:
+        arrow = {"arrowstyle": "-|>", "color": BLUE, "shrinkA": 0, "shrinkB": 0, "linewidth": 1}
+        ax.annotate("", tuple(tip), (0, 0), arrowprops=arrow)
+    names = [short(analysis.columns[column]) for column in named]
+    shafts = np.linspace(0, tips[named], 30).reshape(-1, 2)
+    ax.add_artist(PointNames(tips[named], names, SMALL_TYPE, avoid=shafts))
+    ends = tips[named, 0] + np.sign(tips[named, 0]) * (0.2 + LETTER_WIDTH * np.strings.str_len(names))
+    ticks = np.linspace(-1, 1, 5)
+    ax.set(
+        xlim=(min(-1.2, ends.min()), max(1.2, ends.max())), ylim=(-1.2, 1.2), xticks=ticks, yticks=ticks, aspect="equal"
+    )
+
+
+def plot_scores(ax: Axes, analysis: TableAnalysis, components: tuple[int, int] = (1, 2)) -> None:
+    """The rows on two components, coloured by their group if they have one, else by cos²."""
+    plane = _plane(ax, analysis, components)
+    points = analysis.scores[:, plane]
+    named = analysis.leading_rows(NAMED_ROWS if len(points) <= NAMED_ROWS else NAMED_OUTLIERS, plane)
+    if len(points) > SINGLE_POINTS:
+        density = ax.hexbin(
+            *points.T, gridsize=60, bins="log", mincnt=1, cmap="viridis_r", linewidths=0.1, rasterized=True
+        )
+        _colour_bar(ax, density, "Rows")
+        ax.scatter(points[named, 0], points[named, 1], s=8, color=INK, linewidths=0)
+    elif analysis.groups is not None:
+        _scatter_groups(ax, points, analysis.groups)
+    else:
+        quality = analysis.row_cos2[:, plane].sum(axis=1)
+        dots = ax.scatter(
+            *points.T, s=_dot_size(points), c=quality, cmap="YlGnBu", vmin=0, vmax=1, edgecolors=MUTED, linewidths=0.4
+        )
+        _colour_bar(ax, dots, "cos²")
+    names = [short(analysis.row_name(row)) for row in named]
+    ax.add_artist(
+        PointNames(points[named], names, SMALL_TYPE, avoid=points if len(points) <= NAMED_ROWS else points[named])
+    )
+    ax.margins(0.14)
+
+
+def _plane(ax: Axes, analysis: TableAnalysis, components: tuple[int, int]) -> list[int]:
+    """Draw and name the axes of two components, and give their indices."""
+    count = len(analysis.eigenvalues)
+    if not all(1 <= number <= count for number in components):
+        raise OptionError(f"components are numbered from 1 to {count}; got {components}")
+    across, up = (f"Component {n} ({analysis.explained[n - 1]:.1%})" for n in components)
+    ax.set(xlabel=across, ylabel=up)
+    ax.grid(visible=False)
+    ax.axhline(0, color=MUTED, linewidth=0.5, linestyle=":", zorder=0)
+    ax.axvline(0, color=MUTED, linewidth=0.5, linestyle=":", zorder=0)
+    return [number - 1 for number in components]
+
+
+def _scatter_groups(ax: Axes, points: Array, groups: list[str]) -> None:
+    cells = np.array(groups)
+    for group, colour, marker in zip(dict.fromkeys(groups), PALETTE, MARKERS, strict=False):
+        ax.scatter(
+            points[cells == group, 0],
+            points[cells == group, 1],
+            s=_dot_size(points),
+            color=colour,
+            marker=marker,
+            alpha=0.8,
+            linewidths=0,
+            label=short(group or "(empty)"),
+        )
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, handletextpad=0.1)
+
+
+def _dot_size(points: Array) -> float:
+    return float(np.clip(300 / np.sqrt(len(points)), 6, 24))
+
+
+def _heatmap(ax: Axes, values: Array, row_names: list[str], meaning: str) -> None:
+    image = ax.imshow(values, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
+    ax.set_yticks(range(len(row_names)), row_names)
+    size = SMALL_TYPE if len(row_names) > NUMBERED_CELLS else "medium"
+    ax.tick_params(length=0, labelcolor=INK, labelsize=size)
+    ax.grid(visible=False)
+    ax.spines[:].set_visible(False)
+    _colour_bar(ax, image, meaning).set_ticks([-1, 0, 1])
+
+
+def _write_cells(ax: Axes, values: Array, bracketed: Array) -> None:
+    size = SMALL_TYPE + 1 if values.shape[1] <= 6 and len(values) <= NUMBERED_CELLS else 6.5
+    for (row, column), value in np.ndenumerate(values):
+        if np.isfinite(value):
+            text = f"{value:z.2f}".replace("0.", ".").replace("-", "\N{MINUS SIGN}")
+            ax.text(
+                column,
+                row,
+                f"({text})" if bracketed[row, column] else text,
+                color="white" if abs(value) > 0.62 else INK,
+                fontsize=size,
+                ha="center",
+                va="center",
+            )
+
+
+def _colour_bar(ax: Axes, colours: Any, meaning: str) -> Any:
+    bar = ax.figure.colorbar(colours, ax=ax, label=meaning, shrink=0.6, aspect=22, pad=0.02)
+    bar.outline.set_visible(False)
+    return bar
