@@ -24,15 +24,14 @@ def fit_bands(blocks: Blocks, low: Array, high: Array) -> NoiseModel:
     noisy = np.flatnonzero(blocks.usable.any(axis=1))
     detail = blocks.coefficients[noisy][..., np.concatenate(split_frequencies(blocks.frequencies)[1:])]
     usable = blocks.usable[noisy]
-    size = np.clip(usable.sum(axis=1).max() * detail.shape[-1] // ROWS_PER_BAND, 1, GROUP)
-    power = np.concatenate(
-        [_unexplained_power(group) for group in np.array_split(detail, math.ceil(len(noisy) / size))]
-    )
+    count = usable.sum(axis=1).mean() * detail.shape[-1] / blocks.redundancy
+    groups = np.array_split(detail, math.ceil(len(noisy) / np.clip(count // ROWS_PER_BAND, 1, GROUP)))
+    power = np.concatenate([_unexplained_power(group, count) for group in groups])
     weights = usable / usable.sum(axis=1, keepdims=True)
     variances = np.sum(weights * power, axis=1)
     sigmas = np.zeros(channels)
     sigmas[noisy] = np.sqrt(variances)
-    level = NoiseModel.white(_pooled(sigmas, usable.sum(axis=1).mean() * detail.shape[-1]), channels)
+    level = NoiseModel.white(_pooled(sigmas, count), channels)
     lines = _rising_lines(blocks.brightness[noisy], power / variances[:, None], weights)
     if lines is None:
         return level.centred(low / 2 + high / 2, 0)
@@ -44,7 +43,7 @@ def fit_bands(blocks: Blocks, low: Array, high: Array) -> NoiseModel:
     return NoiseModel(brightness, levels, sigmas)
 
 
-def _unexplained_power(detail: Array) -> Array:
+def _unexplained_power(detail: Array, count: float) -> Array:
     """(bands, blocks, frequencies) → (bands, blocks): the power left by regressing each band on the others."""
     rows = detail.reshape(len(detail), -1)
     norms = np.maximum(np.linalg.norm(rows, axis=1), np.finfo(float).tiny)
@@ -54,15 +53,16 @@ def _unexplained_power(detail: Array) -> Array:
     unexplained = 1 / np.diag(precision)
     residuals = unexplained[:, None] * precision @ rows
     # A prediction fits a little of the band's noise, and brings in some of its neighbours'.
-    fitted = 1 - (len(rows) - 1) / rows.shape[1]
-    correction = _noise_share(correlation, unexplained / fitted, rows.shape[1]) / fitted
+    fitted = 1 - (len(rows) - 1) / count
+    correction = _noise_share(correlation, unexplained / fitted, count) / fitted
     copies = unexplained < COPY
-    residuals[copies] = rows[copies]
-    correction[copies] = 1 if copies.all() else np.median(unexplained[~copies])
+    if copies.any():  # they are predicted from the other bands only
+        weights = np.linalg.solve(correlation[np.ix_(~copies, ~copies)], correlation[np.ix_(~copies, copies)])
+        residuals[copies], correction[copies] = rows[copies] - weights.T @ rows[~copies], 1
     return np.mean(residuals.reshape(detail.shape) ** 2, axis=-1) * (correction * norms**2)[:, None]
 
 
-def _noise_share(correlation: Array, unexplained: Array, count: int) -> Array:
+def _noise_share(correlation: Array, unexplained: Array, count: float) -> Array:
     """The share of each band's unexplained variance that is its own noise: 1 less its leverage on the signal."""
     variances, axes = np.linalg.eigh(correlation / np.sqrt(np.outer(unexplained, unexplained)))
     signal = variances > 1.2 * (1 + math.sqrt(len(variances) / count)) ** 2

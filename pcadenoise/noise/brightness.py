@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.noise.model import NoiseModel
 
 KNOTS = 14
 BINS = 6  # of equal width, cut again into as many of equal count
 LEAST_BLOCKS = 24
 DOUBT = 2.5  # departures from the simpler curve count from this many standard errors up
 LEAST_ERROR = 0.04  # no bin's variance is trusted more closely than this
-LEAST_SPREAD = 0.12  # a variance that varies less, as a share of itself, is taken to be level
+LEAST_SPREAD = 0.2  # a variance that varies less, as a share of itself, is taken to be level
 LEAST_VARIANCE = 1e-4  # of the typical variance; keeps the transform finite where a line reaches zero
 
 
@@ -64,6 +65,15 @@ def fit_curve(bins: Bins, darkest: float, brightest: float) -> tuple[Array, Arra
     if slope < 0:  # a falling line means clipping or a tone curve, and says nothing about what lies beyond
         variances = np.maximum(variances, np.exp(fitted.min()))
     return darkest + knots * (brightest - darkest), variances * typical
+
+
+def curved_model(sigmas: Array, curves: dict[int, tuple[Array, Array]]) -> NoiseModel:
+    """The model in which some channels have a curve of variance against brightness, and the rest are level."""
+    brightness = np.outer(np.arange(KNOTS), np.where(sigmas > 0, sigmas, 1))
+    levels = np.tile(sigmas, (KNOTS, 1))
+    for channel, (knots, variances) in curves.items():
+        brightness[:, channel], levels[:, channel] = knots, np.sqrt(variances)
+    return NoiseModel(brightness, levels, sigmas)
 
 
 def _robust_line(places: Array, variances: Array, errors: Array) -> tuple[float, float]:

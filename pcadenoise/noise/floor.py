@@ -17,6 +17,9 @@ LEAST_SHARE = 0.1  # of the blocks are measured, flat or not
 LEAST_BLOCKS = 12
 TEXTURE_SLOPE = 3  # in pictures, the power of texture falls with this power of the frequency
 MOST_TEXTURE = 0.75  # of the high band's power may be put down to texture
+SURELY_FLAT, SURELY_FALLING, STEEPENING = 1.25, 2, 1.3  # for telling texture from correlated noise
+LEVEL_TILT = 2  # a spectrum whose low band has less than this many times the power of its high band is level
+DRAWN_REPEATS, DRAWN_CONTRAST = 0.4, 0.02  # shares of a block's samples, and of the range
 TONE = 2.5  # a frequency with this many times the median power holds a tone or a weave
 
 
@@ -25,7 +28,13 @@ class Floor:
     variance: float
     error: float  # the variance's relative standard error
     tilt: float  # the low band's power over the high band's: 1 if the blocks hold white noise alone
+    fall: float  # the middle band's power over the high band's
     chosen: Array  # the indices of the blocks that were measured
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether this is white noise under texture, whose power rises ever faster toward the low frequencies."""
+        return self.fall < SURELY_FLAT or (self.fall < SURELY_FALLING and self.tilt > STEEPENING * self.fall**2)
 
 
 class Bands:
@@ -42,6 +51,17 @@ class Bands:
             at_middle, at_high = (np.mean(blocks.frequencies[band] ** -TEXTURE_SLOPE) for band in (middle, high))
             self._leak = at_high / (at_middle - at_high)
 
+    def drop_drawing(self, repeats: Array, span: float) -> float:
+        """Stop using blocks of text and line art, where sharp edges part areas of one value. Returns their share.
+
+        Sparse photon counts repeat their zeros too, but their spectrum is level.
+        """
+        drawn = (repeats[self.usable] > DRAWN_REPEATS) & (self.low[self.usable] > (DRAWN_CONTRAST * span) ** 2)
+        if not drawn.any() or self.low[self.usable[drawn]].mean() < LEVEL_TILT * self.high[self.usable[drawn]].mean():
+            return 0.0
+        self.usable = self.usable[~drawn]
+        return float(drawn.mean())
+
     def floor(self, among: Array) -> Floor:
         """The floor of the blocks with the indices `among`, of which there is at least one."""
         among = among[np.argsort(self.low[among])]
@@ -54,9 +74,10 @@ class Bands:
         if len(chosen) >= LEAST_BLOCKS:
             powers = powers[powers <= TONE * np.median(powers)]
         high = float(powers.mean()) + np.finfo(float).tiny
-        texture = np.clip(self._leak * (self.middle[chosen].mean() - high), 0, MOST_TEXTURE * high)
+        middle = float(self.middle[chosen].mean())
+        texture = np.clip(self._leak * (middle - high), 0, MOST_TEXTURE * high)
         error = (1 + self._leak) * np.sqrt(2 / (len(chosen) * len(powers)))
-        return Floor(high - texture, error, float(self.low[chosen].mean()) / high, chosen)
+        return Floor(high - texture, error, float(self.low[chosen].mean()) / high, middle / high, chosen)
 
 
 def split_frequencies(frequencies: Array) -> tuple[Array, Array, Array]:

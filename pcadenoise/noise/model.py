@@ -73,11 +73,21 @@ class NoiseModel:
     @cached_property
     def correlation(self) -> Array | None:
         """Each plane's autocorrelation, (*lags, planes) with lag 0 in the centre; None for white noise."""
-        return None if self.spectrum is None else autocovariance(self.spectrum)
+        return None if self.spectrum is None else _autocorrelation(self.spectrum)
 
     def centred(self, middle: Array, peak: float) -> "NoiseModel":
         """The model for data about `middle` (channels,), which `whiten` then subtracts before it rounds to float32."""
         return dataclasses.replace(self, brightness=middle[None] if self.is_uniform else self.brightness, peak=peak)
+
+    def in_dimensions(self, count: int) -> "NoiseModel":
+        """The model for data with `count` axes of space. A picture's model serves a stack whose slices are unrelated."""
+        if self.spectrum is None or self.spectrum.ndim - 1 == count:
+            return self
+        if count == 3 == self.spectrum.ndim:
+            return dataclasses.replace(self, spectrum=self.spectrum[None])
+        if count == 2 and self.spectrum.ndim == 4:
+            return dataclasses.replace(self, spectrum=self.spectrum.mean(axis=0))
+        raise PcaDenoiseError("the noise of a signal and that of a picture do not mix: give noise of the input's kind")
 
     def whiten(self, block: Array) -> Array:
         """(*space, channels) → float32 planes whose noise is independent, and of variance 1 at every brightness."""
@@ -158,7 +168,7 @@ class NoiseModel:
             raise ValueError("its parts do not fit together")
 
 
-def autocovariance(spectrum: Array) -> Array:
+def _autocorrelation(spectrum: Array) -> Array:
     """(*frequencies, planes), as a DCT of that size measures it → (*lags, planes), with lag 0 in the centre."""
     for axis, count in enumerate(spectrum.shape[:-1]):
         # The trapezoid rule from 0 to Nyquist. A DCT stops one step short of it, so its last power stands in.
@@ -166,7 +176,7 @@ def autocovariance(spectrum: Array) -> Array:
         waves[:, 0] /= 2
         waves[:, -2] += waves[:, -1] / 2
         spectrum = np.moveaxis(np.tensordot(waves[:, :-1], spectrum, (1, axis)), 0, axis)
-    return spectrum
+    return spectrum / spectrum[*(length // 2 for length in spectrum.shape[:-1])]
 
 
 def _with_local_mean(denoised: Array, noisy: Array, levels: Array) -> Array:

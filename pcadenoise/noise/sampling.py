@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.regions import Region
+from pcadenoise.core.samples import Summary
 from pcadenoise.core.tasks import scheduler
 from pcadenoise.core.tiles import Tiled
 
@@ -16,6 +17,7 @@ WINDOW = {1: (4096,), 2: (64, 64), 3: (4, 64, 64)}  # by axes of space; multiple
 FEWEST_POSITIONS = 2**18  # gives the level within about 1%; large data can afford a sample four times this
 SHARE = 1 / 8  # of data in between
 MOST_VALUES = 3 * 2**20
+ROUND_OFF = 1e-7  # of the range: a level below this is that of float32, and no noise
 FEWEST_BLOCKS = 1500  # with fewer, blocks overlap by half
 
 
@@ -33,6 +35,12 @@ def sample_windows(data: Tiled) -> Array:
     return np.stack(list(scheduler.get()(map(data.task_for, regions))))
 
 
+def finite_range(windows: Array) -> tuple[Array, Array]:
+    """Each channel's least and greatest sample; 0 for a dead one."""
+    summary = Summary.of(windows.reshape(-1, *windows.shape[-2:]))
+    return np.where(summary.dead, 0, summary.low), np.where(summary.dead, 0, summary.high)
+
+
 @dataclass(frozen=True, eq=False)
 class Blocks:
     """Blocks of `shape` from every channel. Noise shows in their cosine transforms where the data are flat."""
@@ -40,7 +48,8 @@ class Blocks:
     shape: Shape
     brightness: Array  # (channels, blocks): each block's mean
     coefficients: Array  # (channels, blocks, frequencies), in C order; the first, the mean's, is 0
-    usable: Array  # (channels, blocks): neither constant, nor with gaps, nor partly painted flat
+    repeats: Array  # (channels, blocks): the share of samples that equal the one before
+    redundancy: float  # how many times over the blocks hold each sample
 
     @classmethod
     def of(cls, windows: Array, side: int | Shape) -> "Blocks":
@@ -51,9 +60,14 @@ class Blocks:
         views = sliding_window_view(np.moveaxis(windows, -1, 0), shape, tuple(range(2, windows.ndim)))[:, :, *steps]
         samples = np.array(views, float, order="C").reshape(windows.shape[-1], -1, math.prod(shape))
         brightness = samples.mean(axis=-1) if np.isfinite(windows).all() else _mean_without_gaps(samples)
-        repeats = np.count_nonzero(samples[..., 1:] == samples[..., :-1], axis=-1)
+        repeats = np.count_nonzero(samples[..., 1:] == samples[..., :-1], axis=-1) / max(1, math.prod(shape) - 1)
         samples -= brightness[..., None]
-        return cls(shape, brightness, _cosine_transform(samples, shape), repeats < samples.shape[-1] - 1)
+        return cls(shape, brightness, _cosine_transform(samples, shape), repeats, max(1, samples.size / windows.size))
+
+    @cached_property
+    def usable(self) -> Array:
+        """(channels, blocks): which are not constant, and have few gaps."""
+        return (self.repeats < 1) & (math.prod(self.shape) > 1)
 
     @property
     def frequencies(self) -> Array:

@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from pcadenoise.core.errors import OptionError, check_count
+from pcadenoise.core.data import Data, as_data
+from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_count
+from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.estimate import estimate
 from pcadenoise.noise.model import NoiseModel
+from pcadenoise.noise.pure import fit_pure
 from pcadenoise.noise.simulate import parse_noise, with_noise
 from pcadenoise.pipeline import Run, Stage
 
@@ -60,6 +63,22 @@ class AddNoise(Stage):
 
 
 def _supplied_model(noise: Any, run: Run) -> NoiseModel:
-    if isinstance(noise, str | PathLike) and Path(noise).suffix.lower() == ".json":
-        noise = NoiseModel.load(noise)
-    return noise
+    if isinstance(noise, str | PathLike):
+        from pcadenoise.io import read
+
+        path = Path(noise)
+        noise = NoiseModel.load(path) if path.suffix.lower() == ".json" else read(path, lazy=True)
+    model = noise if isinstance(noise, NoiseModel) else fit_pure(_laid_out_like(noise, run))
+    if model.channels != run.data.channels:
+        raise PcaDenoiseError(
+            f"the noise given has {model.channels} channel(s) and the input {run.data.channels}: give noise of its kind"
+        )
+    return model.in_dimensions(len(run.data.space))
+
+
+def _laid_out_like(sample: Any, run: Run) -> Tiled:
+    """A noise-only sample in the inner layout. A bare array with as many axes as the input has the input's axes."""
+    record = as_data(sample)
+    if not isinstance(sample, Data) and len(record.shape) == len(run.source.shape):
+        record = record.replace(axes=run.source.axes)
+    return Run.of(record).data
