@@ -10,7 +10,7 @@ import soundfile
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.failures import CUT_SHORT, reading
+from pcadenoise.io.failures import CUT_SHORT, encoding, reading
 from pcadenoise.io.slabs import slabs
 
 
@@ -92,11 +92,12 @@ def write(path: Path, data: Data, container: str) -> None:
     subtype = _subtype(data)
     rate = int(data.metadata["sample_rate"])
     stored = _storable(subtype, container)
-    with soundfile.SoundFile(path, "w", rate, _channels(data), stored, format=container) as file:
+    blocks = slabs(data.samples)
+    with encoding(), soundfile.SoundFile(path, "w", rate, _channels(data), stored, format=container) as file:
         for name, text in data.metadata.get("audio_tags", {}).items():
             if text and name != "software":  # libsndfile would add its own name each time
                 setattr(file, name, text)
-        for block in slabs(data.samples):
+        for block in blocks:
             file.write(ENCODINGS[subtype].to_buffer(block))
 
 

@@ -12,7 +12,7 @@ from PIL import AvifImagePlugin
 from pcadenoise.core.data import Data
 from pcadenoise.io import pictures, pillow
 
-QUALITY = 95
+QUALITY = 98
 SPEED = 8  # at this quality slower settings save little
 COLOUR_BOX = b"colrnclx"  # followed by the primaries and the transfer curve, as H.273 codes
 SRGB_PRIMARIES, SRGB_TRANSFER, UNSPECIFIED = 1, 13, 2
@@ -34,11 +34,10 @@ def read(path: Path) -> Data:
 
 
 def write(path: Path, data: Data) -> None:
-    encoded = io.BytesIO()
-    frames = pillow.encode(data)
+    frames = pillow.to_pictures(data)
     subsampling = "4:0:0" if frames[0].mode == "L" else "4:4:4"
-    pillow.save(encoded, "AVIF", frames, data, quality=QUALITY, speed=SPEED, subsampling=subsampling)
-    content = bytearray(encoded.getvalue())
+    quality = 100 if data.alpha else QUALITY  # Pillow has one quality for both, and alpha must stay exact
+    content = bytearray(pillow.encode("AVIF", frames, data, quality=quality, speed=SPEED, subsampling=subsampling))
     if "cicp" in data.metadata and COLOUR_BOX in content:
         start = content.index(COLOUR_BOX) + len(COLOUR_BOX)
         struct.pack_into(">HH", content, start, *data.metadata["cicp"][:2])

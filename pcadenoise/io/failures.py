@@ -21,11 +21,22 @@ def reading(path: Path) -> Iterator[None]:
     except MemoryError as error:
         raise PcaDenoiseError(f"cannot read {path.name}: it does not fit in memory") from error
     except Exception as error:  # decoders raise every kind of exception on damaged files
-        reason = getattr(error, "strerror", None) or (f"it is damaged or of an unsupported kind ({detail(error)})")
+        reason = getattr(error, "strerror", None) or (f"it is damaged or of an unsupported kind ({_detail(error)})")
         raise PcaDenoiseError(f"cannot read {path.name}: {reason}") from error
 
 
-def detail(error: Exception) -> str:
+@contextmanager
+def encoding() -> Iterator[None]:
+    """An encoder's refusal, such as of an EXIF block too long for JPEG, as the OSError of a failed write."""
+    try:
+        yield
+    except (OSError, PcaDenoiseError):
+        raise
+    except Exception as error:
+        raise OSError(_detail(error)) from error
+
+
+def _detail(error: Exception) -> str:
     """The library's message on one line, without the control characters of a damaged file."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(error))
     return " ".join(text.split())[:MAX_DETAIL] or type(error).__name__

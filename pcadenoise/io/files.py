@@ -9,7 +9,7 @@ from pcadenoise.core.data import ChannelAxis, Data, as_data
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 from pcadenoise.io import formats
 from pcadenoise.io.atomic import whole_or_nothing
-from pcadenoise.io.failures import detail, reading
+from pcadenoise.io.failures import reading
 from pcadenoise.io.formats import FORMATS, Format
 from pcadenoise.io.slabs import whole
 
@@ -56,12 +56,7 @@ def write(path: str | Path, data: Any, *, force: bool = False) -> None:
         if existing.is_dir() and not formats.is_zarr_store(existing):
             raise PcaDenoiseError(f"{existing} is a folder; choose another name")
     with whole_or_nothing(path) as temporary:
-        try:
-            module.write(temporary, record)
-        except (PcaDenoiseError, OSError):
-            raise
-        except Exception as error:  # an encoder's own limits, such as the size of JPEG's EXIF block
-            raise PcaDenoiseError(f"cannot write {path.name}: {detail(error)}") from error
+        module.write(temporary, record)
 
 
 def check_writable(path: str | Path, data: Any) -> None:

@@ -98,4 +98,8 @@ def identify(path: Path) -> Format:
     if not head:
         raise PcaDenoiseError("it is empty")
     matches = (each for each in FORMATS.values() if each.signature and re.match(each.signature, head, re.DOTALL))
-    return next(matches, None) or named(path)
+    if found := next(matches, None):
+        return found
+    if path.suffix.lower() not in BY_EXTENSION and (header := path.with_suffix(".hdr")).is_file():
+        raise PcaDenoiseError(f"{path.name} holds an ENVI cube's samples; give its header, {header.name}")
+    return named(path)

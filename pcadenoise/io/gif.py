@@ -1,5 +1,9 @@
 """GIF, still or animated, through Pillow. Frames are read as a viewer composes them."""
 
+import io
+from pathlib import Path
+
+import numpy as np
 from PIL import GifImagePlugin, Image
 
 from pcadenoise.core.data import Data
@@ -9,23 +13,12 @@ TRANSPARENT = 255  # the palette entry set aside in pictures with alpha
 KEEP, CLEAR = 1, 2  # what happens to a frame before the next is drawn
 
 
-def read(file: pillow.File) -> Data:
-    with GifImagePlugin.GifImageFile(file) as picture:
-        repeats = picture.info.get("loop")  # absent: play once; 0: for ever
-        plays = 1 if repeats is None else repeats and repeats + 1
-        data = pillow.decode(picture, picture.n_frames, plays=plays)
-    if data.alpha:
-        data.samples[data.samples[..., -1] == 0] = 0  # the hidden colour is an accident of coding
-    return data
+def read(path: Path) -> Data:
+    return _decode(path.read_bytes())
 
 
-def write(file: pillow.File, data: Data) -> None:
-    plays = data.metadata.get("plays", 0)
-    options = {"loop": plays and plays - 1} if plays != 1 else {}
-    if data.alpha:
-        options |= {"transparency": TRANSPARENT, "optimize": False}
-    frames = [_indexed(frame) for frame in pillow.encode(data)]
-    pillow.save(file, "GIF", frames, data, disposal=CLEAR if data.alpha else KEEP, **options)
+def write(path: Path, data: Data) -> None:
+    path.write_bytes(_encode(data))
 
 
 def objection(data: Data) -> str | None:
@@ -38,7 +31,27 @@ def objection(data: Data) -> str | None:
 
 
 def alters(data: Data) -> bool:
-    return pillow.changed_by(write, read, data)
+    return not pillow.same_picture(_decode(_encode(data)), data)
+
+
+def _decode(content: bytes) -> Data:
+    with GifImagePlugin.GifImageFile(io.BytesIO(content)) as picture:
+        repeats = picture.info.get("loop")  # absent: play once; 0: for ever
+        plays = 1 if repeats is None else repeats and repeats + 1
+        data = pillow.decode(picture, picture.n_frames, plays=plays)
+    if data.alpha:
+        pixels = np.asarray(data.samples)
+        pixels[pixels[..., -1] == 0] = 0  # the hidden colour is an accident of coding
+    return data
+
+
+def _encode(data: Data) -> bytes:
+    plays = data.metadata.get("plays", 0)
+    options = {"loop": plays and plays - 1} if plays != 1 else {}
+    if data.alpha:
+        options |= {"transparency": TRANSPARENT, "optimize": False}
+    frames = [_indexed(frame) for frame in pillow.to_pictures(data)]
+    return pillow.encode("GIF", frames, data, disposal=CLEAR if data.alpha else KEEP, **options)
 
 
 def _indexed(frame: Image.Image) -> Image.Image:

@@ -26,8 +26,8 @@ def read(path: Path) -> Data:
 
 def write(path: Path, data: Data) -> None:
     extra = _iptc_segment(data.metadata["iptc"]) if "iptc" in data.metadata else b""
-    frames = pillow.encode(data)
-    pillow.save(path, "JPEG", frames, data, quality=QUALITY, subsampling="4:4:4", extra=extra)
+    frames = pillow.to_pictures(data)
+    path.write_bytes(pillow.encode("JPEG", frames, data, quality=QUALITY, subsampling="4:4:4", extra=extra))
 
 
 def objection(data: Data) -> str | None:

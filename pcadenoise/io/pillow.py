@@ -1,9 +1,11 @@
-"""Pillow pictures to and from Data, for the formats that Pillow reads at full depth."""
+"""Pillow pictures to and from Data, for the formats that Pillow reads at full depth.
+
+Formats open their plugin's class and not `Image.open`, whose own limit of 179 MP is below a phone's largest photo
+and can be raised only for the whole process.
+"""
 
 import io
-from collections.abc import Callable
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -11,10 +13,7 @@ from PIL import Image
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
 from pcadenoise.io import exif, pictures
-
-# Formats open their plugin's class and not `Image.open`, whose own limit of 179 MP is below a
-# phone's largest photo and can be raised only for the whole process.
-File = Path | IO[bytes]
+from pcadenoise.io.failures import encoding
 
 
 def decode(picture: Image.Image, count: int = 1, **extra: Any) -> Data:
@@ -49,7 +48,7 @@ def describe(picture: Image.Image) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value}
 
 
-def encode(data: Data) -> list[Image.Image]:
+def to_pictures(data: Data) -> list[Image.Image]:
     """One Pillow picture per frame."""
     frames = pictures.as_8_bits(pictures.to_frames(data))
     _, height, width, channels = frames.shape
@@ -58,8 +57,8 @@ def encode(data: Data) -> list[Image.Image]:
     return [Image.frombytes(mode, (width, height), frame.data) for frame in frames]
 
 
-def save(file: File, name: str, frames: list[Image.Image], data: Data, **options: Any) -> None:
-    """Save with all the metadata; each of Pillow's writers takes what its format holds."""
+def encode(name: str, frames: list[Image.Image], data: Data, **options: Any) -> bytes:
+    """The file's content. Each of Pillow's writers takes what its format holds of the metadata."""
     metadata = data.metadata
     kept = {
         "icc_profile": metadata.get("icc"),
@@ -72,15 +71,14 @@ def save(file: File, name: str, frames: list[Image.Image], data: Data, **options
     if len(frames) > 1:
         durations = [round(time) for time in pictures.durations(data, len(frames))]
         options |= {"save_all": True, "append_images": frames[1:], "duration": durations}
-    frames[0].save(file, name, **options)
+    encoded = io.BytesIO()  # given a real file, Pillow misses a disk that fills during its last write
+    with encoding():
+        frames[0].save(encoded, name, **options)
+    return encoded.getvalue()
 
 
-def changed_by(write: Callable[[File, Data], None], read: Callable[[File], Data], data: Data) -> bool:
-    """Whether the samples differ after a trial run through a format."""
-    trial = io.BytesIO()
-    write(trial, data)
-    trial.seek(0)
-    return not np.array_equal(pictures.to_frames(read(trial)), pictures.to_frames(data))
+def same_picture(first: Data, second: Data) -> bool:
+    return np.array_equal(pictures.to_frames(first), pictures.to_frames(second))
 
 
 def _mode(picture: Image.Image) -> str:

@@ -18,7 +18,8 @@ from pcadenoise.io.slabs import slabs
 
 CONTAINERS = ("WAV", "WAVEX", "RF64")
 COPIED = (b"bext", b"iXML", b"cue ", b"smpl", b"inst", b"acid", b"id3 ", b"ID3 ")
-UNKNOWN_LENGTH = 0x7FFF_0000  # a writer into a pipe gives the data chunk a size above this
+UNKNOWN = range(0x7FFF_0000, 0x8000_0001)  # the sizes that writers into a pipe give the data chunk
+ELSEWHERE = 0xFFFF_FFFF  # likewise, or RF64's sign that the size is in the ds64 chunk
 MAX_RIFF_BYTES = 2**32 - 2**24  # beyond it the file is RF64; the rest is room for chunks
 SPEAKERS = 20  # where an extensible format chunk has its channel mask
 
@@ -27,10 +28,14 @@ def read(path: Path) -> Data:
     data = audio.read(path)
     with path.open("rb") as file:
         is_riff = file.read(4) == b"RIFF"
+        long_size = 0
         for name, size in _chunks(file):
-            if name == b"data" and path.stat().st_size - file.tell() < size < UNKNOWN_LENGTH:
-                raise PcaDenoiseError(CUT_SHORT)
-            if is_riff and name == b"fmt " and data.metadata["container"] == "WAVEX":
+            if name == b"ds64":
+                _, long_size = struct.unpack("<QQ", file.read(16))
+            elif name == b"data" and size not in UNKNOWN:
+                if (long_size if size == ELSEWHERE else size) > path.stat().st_size - file.tell():
+                    raise PcaDenoiseError(CUT_SHORT)
+            elif is_riff and name == b"fmt " and data.metadata["container"] == "WAVEX":
                 data.metadata["speakers"] = file.read(size)[SPEAKERS : SPEAKERS + 4]
             elif is_riff and name in COPIED:
                 data.metadata.setdefault("wav_chunks", {})[name.decode()] = file.read(size)
@@ -69,8 +74,6 @@ def _chunks(file: IO[bytes]) -> Iterator[tuple[bytes, int]]:
         name, size = struct.unpack(layout, heading)
         start = file.tell()
         yield name, size
-        if name == b"data" and size >= UNKNOWN_LENGTH:
-            return
         file.seek(start + size + size % 2)
 
 

@@ -12,18 +12,12 @@ LOSSY_QUALITY = 98
 LOSSLESS_EFFORT = {"method": 1, "quality": 25}  # within a few percent of the slowest setting
 
 
-def read(file: pillow.File) -> Data:
-    content = file.read_bytes() if isinstance(file, Path) else file.read()
-    with WebPImagePlugin.WebPImageFile(io.BytesIO(content)) as picture:
-        lossy = b"VP8L" not in content  # the name of the lossless chunk
-        return pillow.decode(picture, picture.n_frames, lossy=lossy, plays=picture.info["loop"])
+def read(path: Path) -> Data:
+    return _decode(path.read_bytes())
 
 
-def write(file: pillow.File, data: Data) -> None:
-    lossy = data.metadata.get("lossy")
-    options = {"quality": LOSSY_QUALITY} if lossy else {"lossless": True, **LOSSLESS_EFFORT}
-    plays = data.metadata.get("plays", 0)
-    pillow.save(file, "WEBP", pillow.encode(data), data, exact=True, loop=plays, **options)
+def write(path: Path, data: Data) -> None:
+    path.write_bytes(_encode(data))
 
 
 def objection(data: Data) -> str | None:
@@ -32,4 +26,16 @@ def objection(data: Data) -> str | None:
 
 def alters(data: Data) -> bool:
     """Even lossless WebP widens grey, drops an opaque alpha and merges equal frames."""
-    return bool(data.metadata.get("lossy")) or pillow.changed_by(write, read, data)
+    return bool(data.metadata.get("lossy")) or not pillow.same_picture(_decode(_encode(data)), data)
+
+
+def _decode(content: bytes) -> Data:
+    with WebPImagePlugin.WebPImageFile(io.BytesIO(content)) as picture:
+        lossy = b"VP8L" not in content  # the name of the lossless chunk
+        return pillow.decode(picture, picture.n_frames, lossy=lossy, plays=picture.info["loop"])
+
+
+def _encode(data: Data) -> bytes:
+    options = {"quality": LOSSY_QUALITY} if data.metadata.get("lossy") else {"lossless": True, **LOSSLESS_EFFORT}
+    plays = data.metadata.get("plays", 0)
+    return pillow.encode("WEBP", pillow.to_pictures(data), data, exact=True, loop=plays, **options)

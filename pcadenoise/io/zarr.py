@@ -49,9 +49,8 @@ def read(path: Path) -> Data:
     ours = json.loads(json.dumps(attributes.pop(OURS, {})), object_hook=_as_bytes)
     names = attributes.pop("_ARRAY_DIMENSIONS", None) or getattr(array.metadata, "dimension_names", None)
     if image:
-        names = [
-            axis if isinstance(axis, str) else axis["name"] for axis in image["multiscales"][0].get("axes", "tczyx")
-        ]
+        described = image["multiscales"][0].get("axes", "tczyx")  # the oldest version has no choice of axes
+        names = [axis if isinstance(axis, str) else axis["name"] for axis in described]
     found = {"version": array.metadata.zarr_format, "names": list(names or ()), "image": image}
     metadata = ours.get("metadata", {}) | {"zarr": found, "zarr_attributes": attributes}
     return Data(Stored(path, array), ours.get("axes") or _axes(names, array.shape), metadata, ours.get("alpha", False))

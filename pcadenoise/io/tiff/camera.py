@@ -1,6 +1,8 @@
 """EXIF in a TIFF file. tifffile writes no EXIF directories, so Pillow makes them."""
 
 import os
+import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ ExtraTag = tuple[int | str, int, int, Any, bool]  # code, type, count, value, fi
 TEXT = (269, 271, 272, 306, 315, 33432)  # document, make, model, date, artist, copyright
 DIRECTORIES = {"ExifTag": 34665, "GPSTag": 34853}
 INTEROPERABILITY = 40965  # a pointer, which means nothing in another file
+DAMAGE = (SyntaxError, ValueError, TypeError, struct.error)  # unreadable EXIF is left out; the picture still counts
 HEADER_BYTES = 8
 VALUE = 8  # where the value lies in a directory's entry
 
@@ -25,29 +28,28 @@ def extract(file: tifffile.TiffFile, page: tifffile.TiffPage) -> bytes:
         return b""
     stored, kept = Image.Exif(), Image.Exif()
     stored.endian, stored.bigtiff = file.byteorder, file.is_bigtiff
-    with Path(file.filehandle.path).open("rb") as handle:
+    with suppress(*DAMAGE), Path(file.filehandle.path).open("rb") as handle:
         stored.load_from_fp(handle, page.offset)
         kept.update({code: stored[code] for code in TEXT if code in stored})
         kept.update({code: _directory(stored, code) for code in codes})
-    return kept.tobytes().removeprefix(exif.PREFIX)
+        return kept.tobytes().removeprefix(exif.PREFIX)
+    return b""
 
 
 def tags(block: bytes) -> list[ExtraTag]:
-    """The block's text, and empty pointers for `append` to fill in."""
-    parsed = Image.Exif()
-    parsed.load(block)
+    """The block's text, and provisional pointers for `append` to fill in."""
+    parsed = _parse(block)
     texts: list[ExtraTag] = [
         (code, tifffile.DATATYPE.ASCII, 0, text.encode("latin-1", "replace"), True)
         for code in TEXT
         if isinstance(text := parsed.get(code), str)
     ]
     names = (name for name, code in DIRECTORIES.items() if _directory(parsed, code))
-    return texts + [(name, tifffile.DATATYPE.LONG, 1, 0, True) for name in names]
+    return texts + [(name, tifffile.DATATYPE.LONG, 1, HEADER_BYTES, True) for name in names]
 
 
 def append(path: Path, block: bytes) -> None:
-    parsed = Image.Exif()
-    parsed.load(block)
+    parsed = _parse(block)
     with tifffile.TiffFile(path) as written:
         pointers = [tag for tag in written.pages.first.tags if tag.name in DIRECTORIES]
     with path.open("r+b") as file:
@@ -61,6 +63,16 @@ def append(path: Path, block: bytes) -> None:
             file.write(content)
             file.seek(pointer.offset + VALUE)
             file.write(content[2 + VALUE :][:4])
+
+
+def _parse(block: bytes) -> Image.Exif:
+    parsed = Image.Exif()
+    try:
+        parsed.load(block)
+        parsed.tobytes()
+    except DAMAGE:
+        return Image.Exif()
+    return parsed
 
 
 def _directory(parsed: Image.Exif, code: int) -> dict[int, Any]:

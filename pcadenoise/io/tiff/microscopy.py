@@ -21,7 +21,9 @@ OME_UNITS |= {unit: unit for unit in ("nm", "µm", "mm", "cm", "m")}
 def describe(file: tifffile.TiffFile, parts: list[tifffile.TiffPageSeries]) -> dict[str, Any]:
     if parts[0].kind in ("ome", "mmstack") and file.ome_metadata:
         images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image")
-        return {"ome": [_ome_fields(image) for image in images[: len(parts)]]}
+        fields = [_ome_fields(image) for image in images]
+        is_merged = parts[0].kind == "mmstack" and "R" in parts[0].axes
+        return {"ome": [_merged_positions(fields, parts[0])] if is_merged else fields[: len(parts)]}
     if parts[0].kind == "imagej":
         return {"imagej": _imagej_fields(file.imagej_metadata or {})}
     return {}
@@ -91,6 +93,15 @@ def _ome_planes(pixels: ElementTree.Element) -> list[dict[str, str]]:
         key=lambda plane: [int(plane.get(f"The{letter}", 0)) for letter in slowest_first],
     )
     return [dict(plane.attrib) for plane in planes]
+
+
+def _merged_positions(images: list[dict[str, Any]], series: tifffile.TiffPageSeries) -> dict[str, Any]:
+    """Micro-Manager describes each position as an image, and tifffile reads them as one series with an axis R."""
+    planes = [
+        plane | {"TheR": str(position)} for position, image in enumerate(images) for plane in image.get("Plane", [])
+    ]
+    planes.sort(key=lambda plane: [int(plane.get(f"The{letter}", 0)) for letter in series.axes])
+    return images[0] | {"Plane": planes}
 
 
 def _calibration_from_imagej(metadata: dict[str, Any]) -> dict[str, Any]:

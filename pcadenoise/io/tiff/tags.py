@@ -16,7 +16,7 @@ COPIED = {
     "tiff_tags": (318, 319, 33421, 33422, 42113),  # white point, primaries, colour filter pattern, no-data value
     "tiff_map": (33550, 33922, 34264, 34735, 34736, 34737, 42112),  # GeoTIFF's place on the map, and GDAL's notes
 }
-UNITS_PER_INCH = {tifffile.RESUNIT.INCH: 1, tifffile.RESUNIT.CENTIMETER: 2.54}
+UNITS_PER_INCH: dict[int, float] = {tifffile.RESUNIT.INCH: 1, tifffile.RESUNIT.CENTIMETER: 2.54}
 USUAL = ("minisblack", "rgb", "palette")  # colour models that need no mention in the metadata
 JPEG = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
 
@@ -63,7 +63,9 @@ def options(metadata: dict[str, Any], *, bigtiff: bool) -> dict[str, Any]:
         for name, code in BLOCKS.items()
         if name in metadata
     ]
-    extra += [(*copy, True) for name in COPIED for copy in metadata.get(name, [])]
+    extra += [
+        (code, kind, count, value, True) for name in COPIED for code, kind, count, value in metadata.get(name, [])
+    ]
     if metadata.get("orientation", 1) != 1:
         extra.append((ORIENTATION, DATATYPE.SHORT, 1, metadata["orientation"], False))
     if "exif" in metadata and not bigtiff:  # EXIF is defined with 32-bit offsets
@@ -101,10 +103,12 @@ def _raw(tag: tifffile.TiffTag) -> bytes:
 
 
 def _copies(page: tifffile.TiffPage, codes: tuple[int, ...]) -> list[list[Any]]:
-    """Tags as [code, type, count, little-endian bytes]."""
-    copies = []
-    for tag in (page.tags[code] for code in codes if code in page.tags):
-        item = tag.dataformat[-1].replace("s", "B")
-        values = np.frombuffer(_raw(tag), page.parent.byteorder + item)
-        copies.append([tag.code, int(tag.dtype), tag.count, values.astype("<" + item).tobytes()])
-    return copies
+    """Tags as [code, type, count, value]. Text stays in bytes, since it is often not the ASCII that it should be."""
+    found = (page.tags[code] for code in codes if code in page.tags)
+    return [[tag.code, int(tag.dtype), tag.count, _plain_value(tag)] for tag in found]
+
+
+def _plain_value(tag: tifffile.TiffTag) -> bytes | list[float]:
+    if tag.dtype == DATATYPE.ASCII:
+        return _raw(tag)
+    return list(np.frombuffer(_raw(tag), tag.parent.byteorder + tag.dataformat[-1]).tolist())

@@ -1,5 +1,6 @@
 """Writing TIFF piece by piece: as OME, as ImageJ, or plain with the axes in its description."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from pcadenoise.core.arrays import Samples, Shape
 from pcadenoise.core.data import CHANNEL_LETTERS, Data
 from pcadenoise.core.spool import allocate
 from pcadenoise.core.threads import thread_map
+from pcadenoise.io.failures import encoding
 from pcadenoise.io.pictures import palette_indices
 from pcadenoise.io.raw import RawArray
 from pcadenoise.io.slabs import in_tiles, persisted, regions
@@ -42,7 +44,9 @@ def write(path: Path, data: Data) -> None:
     options |= {"dtype": data.dtype, "shape": data.shape[len(headers) > 1 :]}
     # Only one plain run of whole bytes can be filled tile by tile.
     is_plain = len(headers) == 1 and data.dtype != bool and not metadata.get("tiff", {}).get("compressed")
-    with tifffile.TiffWriter(path, byteorder="<", bigtiff=bigtiff, ome=ome, imagej=imagej) as file:
+    if not is_plain:
+        data = data.replace(samples=persisted(data.samples))
+    with encoding(), tifffile.TiffWriter(path, byteorder="<", bigtiff=bigtiff, ome=ome, imagej=imagej) as file:
         if is_plain:
             place = file.write(metadata=headers[0], returnoffset=True, **options)
         else:
@@ -104,16 +108,17 @@ def _indexed_if_possible(data: Data) -> Data:
 
 
 def _write_compressed(file: tifffile.TiffWriter, data: Data, headers: list[Any], options: dict[str, Any]) -> None:
-    samples = persisted(data.samples)
     row_axis = len(data.shape) - 2 - (_samples_axis(data) == -1)
     while _samples_axis(data) is None and row_axis > (len(headers) > 1) and data.shape[row_axis + 1] == 1:
         row_axis -= 1  # tifffile drops trailing axes of length 1
     rows = max(1, STRIP_BYTES // (math.prod(data.shape[row_axis + 1 :]) * data.dtype.itemsize))
     is_narrow_integer = data.dtype.kind in "iu" and data.dtype.itemsize <= 4
     predictor = 3 if data.dtype.kind == "f" else 2 if is_narrow_integer else NO_PREDICTOR
-    strips = _strips(samples, data.shape[: row_axis + 1], rows, predictor)
-    for header in headers:  # each image takes its share of the strips
-        file.write(strips, metadata=header, compression="zlib", predictor=predictor, rowsperstrip=rows, **options)
+    strips = _strips(data.samples, data.shape[: row_axis + 1], rows, predictor)
+    per_image = math.prod(data.shape[:row_axis]) // len(headers) * math.ceil(data.shape[row_axis] / rows)
+    for header in headers:
+        share = itertools.islice(strips, per_image)
+        file.write(share, metadata=header, compression="zlib", predictor=predictor, rowsperstrip=rows, **options)
 
 
 def _strips(samples: Samples, outer: Shape, rows: int, predictor: int) -> Iterator[bytes]:

@@ -1,0 +1,142 @@
+import sys
+
+import numpy as np
+import pytest
+import zarr
+from numpy.testing import assert_array_equal
+from spectral.io import envi
+
+from pcadenoise import io
+from pcadenoise.core.data import Data
+from pcadenoise.core.errors import PcaDenoiseError
+
+DTYPES = ["bool", "int8", "<u2", ">u2", ">i4", "int64", "uint64", "float16", ">f4", "float64"]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("order", "CF")
+def test_npy_keeps_any_dtype_in_either_byte_order(tmp_path, noise, rewrite, dtype, order):
+    array = np.asarray(noise((5, 6, 7), dtype), order=order)
+    np.save(source := tmp_path / "a.npy", array)
+    assert_array_equal(io.read(source, lazy=True).samples[1:4, 2, :], array[1:4, 2, :], strict=True)
+    assert_array_equal(np.load(rewrite(source)), array, strict=True)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("extension", [".tif", ".zarr"])
+def test_read_only_views_of_any_dtype_are_written(tmp_path, noise, dtype, extension):
+    view = noise((6, 14), dtype)[::-1, ::2]
+    view.flags.writeable = False
+    io.write(path := tmp_path / f"a{extension}", view)
+    back = io.read(path).samples
+    assert back.dtype.name == view.dtype.name
+    assert_array_equal(back, view)
+
+
+@pytest.mark.parametrize("extension", [".npy", ".tif", ".hdr", ".zarr"])
+def test_gaps_stay_in_place(tmp_path, extension):
+    picture = np.array([[np.nan, 1e-30, 0, 1, 2], [np.inf, -np.inf, 1e30, 3, 4]], np.float32)
+    io.write(path := tmp_path / f"a{extension}", picture)
+    assert_array_equal(io.read(path).samples.squeeze(), picture, strict=True)
+
+
+def test_channel_axis_names_the_axes_of_a_bare_array(tmp_path, noise):
+    np.save(source := tmp_path / "a.npy", noise((5, 6, 7)))
+    assert [io.read(source, channel_axis=axis).axes for axis in (-1, 0, None)] == ["YXC", "CYX", "ZYX"]
+
+
+@pytest.mark.parametrize("array", [np.array([{}, []], object), np.ones(3, complex), np.ones((0, 3)), np.array(1.0)])
+def test_npy_that_is_not_real_numbers_is_refused(tmp_path, array):
+    np.save(source := tmp_path / "a.npy", array)
+    with pytest.raises(PcaDenoiseError, match=r"a\.npy: samples must"):
+        io.read(source)
+
+
+def test_a_header_that_claims_a_petabyte_is_refused(tmp_path):
+    with (source := tmp_path / "a.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": (2**25, 2**25)})
+    with pytest.raises(PcaDenoiseError, match="cut short"):
+        io.read(source)
+
+
+@pytest.mark.parametrize("interleave", ["bsq", "bil", "bip"])
+@pytest.mark.parametrize("byteorder", [0, 1])
+def test_envi_agrees_with_spectral(tmp_path, noise, rewrite, interleave, byteorder):
+    cube, header = noise((4, 5, 6), "int16"), {"wavelength": [400.5, 500, 600, 700, 800, 900]}
+    envi.save_image(
+        str(source := tmp_path / "a.hdr"), cube, interleave=interleave, byteorder=byteorder, metadata=header
+    )
+    data = io.read(source)
+    assert data.axes == "YXC"
+    assert_array_equal(data.samples, cube, strict=True)
+    back = envi.open(str(rewrite(source)))
+    assert_array_equal(back.open_memmap(), cube, strict=True)
+    assert (back.bands.centers, back.metadata["interleave"]) == (header["wavelength"], interleave)
+
+
+@pytest.mark.parametrize("name", ["a.hdr", "a.raw.hdr"])
+def test_a_terse_envi_header_is_enough(tmp_path, noise, name):
+    cube = noise((2, 3, 4), "<u2")
+    (tmp_path / "a.raw").write_bytes(b"skip" + cube.tobytes())
+    lines = ["ENVI", "Samples = 3", "lines   = 2", "bands=4", "data type = 12", "interleave = BIP", "header offset = 4"]
+    (tmp_path / name).write_bytes("\r\n".join(lines).encode())
+    assert_array_equal(io.read(tmp_path / name).samples, cube)
+
+
+def test_envi_says_which_of_its_two_files_is_wanted(tmp_path, noise):
+    io.write(header := tmp_path / "a.hdr", Data(noise((4, 5, 6)), "CYX"))
+    with pytest.raises(PcaDenoiseError, match=r"give its header, a\.hdr"):
+        io.read(tmp_path / "a.img")
+    (tmp_path / "a.img").unlink()
+    with pytest.raises(PcaDenoiseError, match="no file of samples"):
+        io.read(header)
+
+
+def test_envi_never_overwrites_another_headers_samples(tmp_path, noise):
+    io.write(tmp_path / "a.img.hdr", noise((5, 6)))
+    with pytest.raises(PcaDenoiseError, match=r"belongs to a\.img\.hdr"):
+        io.write(tmp_path / "a.hdr", noise((5, 6)), force=True)
+
+
+@pytest.mark.parametrize(
+    ("extension", "library", "extra"), [(".hdr", "spectral.io", "envi"), (".zarr", "zarr", "zarr")]
+)
+def test_a_missing_extra_gives_the_install_command(tmp_path, noise, monkeypatch, extension, library, extra):
+    io.write(path := tmp_path / f"a{extension}", noise((5, 6)))
+    monkeypatch.setitem(sys.modules, library, None)
+    monkeypatch.delitem(sys.modules, f"pcadenoise.io.{extra}")
+    with pytest.raises(PcaDenoiseError, match=rf"pip install 'pcadenoise\[{extra}\]'"):
+        io.read(path)
+
+
+def test_zarr_carries_axes_alpha_and_metadata(tmp_path, noise):
+    data = Data(noise((2, 5, 6, 4)), "RYXS", {"icc": b"\0\xff", "png": {"gAMA": b"1"}, "dpi": [1.5, 2]}, alpha=True)
+    io.write(path := tmp_path / "a.zarr", data)
+    back = io.read(path, lazy=True)
+    assert (back.axes, back.alpha) == ("RYXS", True)
+    assert back.metadata.items() >= data.metadata.items()
+    assert_array_equal(zarr.open_array(path)[:], data.samples)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_ome_zarr_comes_back_at_full_resolution(tmp_path, noise, rewrite, version):
+    datasets = [
+        {"path": str(n), "coordinateTransformations": [{"type": "scale", "scale": [1, n + 1, n + 1]}]} for n in (0, 1)
+    ]
+    image = {"multiscales": [{"axes": [{"name": name} for name in "cyx"], "datasets": datasets}]}
+    attributes = {"ome": image} if version == 3 else image
+    group = zarr.create_group(source := tmp_path / "a.ome.zarr", zarr_format=version, attributes=attributes)
+    group["0"] = stack = noise((2, 6, 8))
+    group["1"] = stack[:, ::2, ::2]
+    assert io.read(source).axes == "CYX"
+    back = zarr.open_group(rewrite(source))
+    assert_array_equal(back["0"][:], stack)
+    assert back.attrs.get("ome", back.attrs)["multiscales"][0]["datasets"] == datasets[:1]
+
+
+def test_a_zarr_group_of_several_arrays_names_them(tmp_path, noise):
+    group = zarr.create_group(source := tmp_path / "a.zarr")
+    group["left"], group["right"] = noise((2, 5, 6))
+    with pytest.raises(PcaDenoiseError, match="left, right"):
+        io.read(source)
+    assert io.read(source / "left").shape == (5, 6)
