@@ -15,6 +15,7 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io.delimited_dialect import Dialect, read_delimited
+from pcadenoise.io.delimited_packing import pack, unpack
 from pcadenoise.io.slabs import whole
 from pcadenoise.io.table_columns import Columns
 from pcadenoise.io.table_numbers import END, Numbers, Style
@@ -53,7 +54,7 @@ def read(
             "head": sheet.head,
             "asides": [[before, row] for before, row in sheet.asides],
             "columns": [
-                vars(channels[place].style) if place in channels else column.encode()
+                {"style": vars(channels[place].style)} if place in channels else pack(column)
                 for place, column in enumerate(sheet.columns)
             ],
         },
@@ -95,7 +96,7 @@ def _plain_source(channels: int, is_tsv: bool) -> dict[str, Any]:
         "is_tsv": is_tsv,
         "head": [[f"channel {number + 1}" for number in range(channels)]],
         "asides": [],
-        "columns": [{}] * channels,
+        "columns": [{"style": {}}] * channels,
     }
 
 
@@ -133,7 +134,7 @@ def _sources_of_cells(samples: Array, columns: list[Any]) -> list[tuple[Any, Sty
     """For each column of the file, a channel with its style or the cells that pass through."""
     channels = iter(samples.T)
     sources: list[tuple[Any, Style | None]] = [
-        (column.decode().split(END), None) if isinstance(column, bytes) else (next(channels, ()), Style(**column))
+        (next(channels, ()), Style(**column["style"])) if "style" in column else (unpack(column), None)
         for column in columns
     ]
     if next(channels, None) is not None or any(len(cells) != len(samples) for cells, _ in sources):

@@ -15,6 +15,8 @@ from pcadenoise.io.table_sheet import Sheet, is_blank, read_sheet
 
 SEPARATORS = "\t;|, "  # commas and spaces come last, since they also occur inside numbers
 BYTE_ORDER_MARK = "\ufeff"
+STYLED_LINES = 10  # of data, that show how the rest is quoted
+_QUOTED = '"(?:[^"]|"")*"'
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
 
 
@@ -72,16 +74,25 @@ def _read_lines(lines: Iterator[str], encoding: str) -> tuple[Sheet, Dialect]:
 
     reader = csv.reader(opening, delimiter=separator, skipinitialspace=True)
     head_lines = max((reader.line_num for _ in islice(reader, len(sheet.head))), default=0)
-    body = "".join(islice((line for line in opening[head_lines:] if line.strip()), 3))
-    cells, line_end = _first_raw_row(body, separator)
-    is_padded = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:] if cell)
-    return sheet, Dialect(
+    head = mark + "".join(opening[:head_lines])
+    body = "".join(line for line in opening[head_lines : head_lines + STYLED_LINES] if line.strip())
+    return sheet, _dialect(body, separator, encoding, head)
+
+
+def _dialect(body: str, separator: str, encoding: str, head: str) -> Dialect:
+    """The dialect whose padding, quotes and line ends are those of the first rows of data."""
+    rows = list(_raw_rows(body, separator))
+    rows = [row for row in rows if len(row) == len(rows[0])]
+    padded = {cell.startswith(" ") for row in rows for cell in row[1:] if cell}
+    quoted = [{cell.lstrip().startswith('"') for cell in cells if cell.strip()} for cells in zip(*rows, strict=True)]
+    line_end = re.search(r"\r\n?|\n", re.sub(_QUOTED, "", body) + head)
+    return Dialect(
         separator,
-        padding=" " if is_padded and separator != " " else "",
-        line_end=line_end,
+        padding=" " if padded == {True} and separator != " " else "",
+        line_end=line_end[0] if line_end else "\n",
         encoding=encoding,
-        head=mark + "".join(opening[:head_lines]),
-        quoted_columns=tuple(place for place, cell in enumerate(cells) if cell.lstrip().startswith('"')),
+        head=head,
+        quoted_columns=tuple(place for place, found in enumerate(quoted) if found == {True}),
     )
 
 
@@ -121,12 +132,12 @@ def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
     return 0 < len(headings) < with_comma and not any("," in line or is_number(line) for line in headings)
 
 
-def _first_raw_row(text: str, separator: str) -> tuple[list[str], str]:
-    """The first row's cells with their quotes and spaces, and its line end."""
+def _raw_rows(text: str, separator: str) -> Iterator[Row]:
+    """Rows whose cells keep the quotes and spaces that the csv module takes off."""
     mark = re.escape(separator)
-    cells = []
-    for found in re.finditer(rf'( *"(?:[^"]|"")*"|[^{mark}\r\n]*)({mark}|\r\n?|\n|$)', text):
-        cells.append(found[1])
-        if found[2] != separator:
-            return cells, found[2] or "\n"
-    return cells, "\n"
+    row = []
+    for cell, end in re.findall(rf"( *{_QUOTED}|[^{mark}\r\n]*)({mark}|\r\n?|\n|$)", text):
+        row.append(cell)
+        if end != separator:
+            yield row
+            row = []

@@ -17,8 +17,7 @@ from pcadenoise.io.table_numbers import END, CellError, Numbers, is_gap, read_nu
 from pcadenoise.io.table_sheet import listed
 from pcadenoise.io.table_workbook import read_workbook
 
-TABLE_EXTENSIONS = (".csv", ".tsv", ".xlsx")
-OTHER_TEXT_EXTENSIONS = (".txt", ".dat", ".data", ".tab", "")  # read when named, but not looked for in folders
+TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", "")
 FEWEST_SUMMED = 6  # rows; the last of fewer can equal the others' sum by chance
 _NAMES_ROWS = re.compile(r"id|date|datetime|timestamp|.+[_ .]id|unnamed: 0", re.IGNORECASE)
 _TIMES_ROWS = re.compile(r"t$|time|year", re.IGNORECASE)
@@ -62,7 +61,7 @@ def read_table(path: Path, choice: Choice, *, encoding: str | None = None, sheet
     if sheet is not None and not is_workbook:
         raise OptionError("--sheet is for .xlsx workbooks. Leave it out")
     with reading(path):
-        if path.suffix.lower() not in (*TABLE_EXTENSIONS, *OTHER_TEXT_EXTENSIONS):
+        if not is_workbook and path.suffix.lower() not in TEXT_EXTENSIONS:
             raise PcaDenoiseError("tables are read from .csv, .tsv and .xlsx files. Save it as one of them")
         cells, notes = read_workbook(path, sheet) if is_workbook else (read_delimited(path, encoding)[0], [])
         return _table(

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from pcadenoise.core.arrays import Array
 from pcadenoise.io.table_numbers import is_gap, is_number, spread
 
 Row = list[str]
@@ -14,6 +15,8 @@ Row = list[str]
 OPENING_ROWS = 400  # the data must start among these
 OPENING_CELLS = 60_000  # of a wide table fewer rows are looked at, but more than FEWEST_ROWS
 FEWEST_ROWS = 8
+LONG_SCALE = 7  # more numbers than this are not in order by chance
+_FRACTION = re.compile(r"\d[.,]\d")
 _UNSIGNED = re.compile(r"\s*\d+([.,]\d+)?\s*")
 _SPOILT_DATA = re.compile(r"\d[.,]?\d|^#[A-Z]")  # a date, "about 12" or #DIV/0!, but not m/s2
 
@@ -89,16 +92,30 @@ def _is_units(row: Row, words: int) -> bool:
 
 
 def _is_numeric_header(row: Row, data_row: Row) -> bool:
-    """Whether the row names its columns by years, wavelengths or counts, as data rows do not."""
-    return _is_scale(row) and not _is_scale(data_row)
+    """Whether a row of numbers names its columns by years, wavelengths or doses."""
+    corner, first_cell = row[0].strip(), data_row[0].strip()
+    if is_number(first_cell) and not is_number(corner) and not is_gap(corner):
+        return True
+    scale, data_scale = _scale(row), _scale(data_row)
+    return len(scale) > 0 and (
+        (bool(first_cell) and not corner)
+        or len(scale) > LONG_SCALE >= len(data_scale)
+        or (_is_regular(scale) and not _is_regular(data_scale))
+        or (all(cell.strip().isdigit() for cell in row[-2:]) and all(map(_FRACTION.search, data_row[-2:])))
+    )
 
 
-def _is_scale(row: Row) -> bool:
-    values = [float(cell.replace(",", ".")) for cell in row if _UNSIGNED.fullmatch(cell)]
+def _is_regular(scale: Array) -> bool:
+    """Whether the numbers go in equal steps, or are two years running."""
+    steps = np.diff(scale)
+    if len(steps) == 1:
+        return bool(steps[0] == 1 and 1800 < scale[0] < 2200)
+    return len(steps) > 1 and bool(np.allclose(steps, steps[0], rtol=0.01, atol=0))
+
+
+def _scale(row: Row) -> Array:
+    """The row's numbers if they only rise or only fall, and fill half of it; else none."""
+    values = np.array([float(cell.replace(",", ".")) for cell in row if _UNSIGNED.fullmatch(cell)])
     steps = np.diff(values)
-    if len(values) < max(2, len(row) // 2) or not (all(steps > 0) or all(steps < 0)):
-        return False
-    if len(steps) == 1:  # two years, or the names that pandas gives to two columns
-        return bool(steps[0] == 1 and (values[0] > 1800 or row[-2:] == ["0", "1"]))
-    is_by_chance_unlikely = len(steps) >= 7
-    return is_by_chance_unlikely or bool(np.allclose(steps, steps[0], rtol=0.01, atol=0))
+    is_scale = len(values) >= max(2, len(row) // 2) and (all(steps > 0) or all(steps < 0))
+    return values if is_scale else values[:0]

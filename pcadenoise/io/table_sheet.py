@@ -10,7 +10,7 @@ from pcadenoise.io.table_header import Row, find_header, opening_rows, typical_r
 from pcadenoise.io.table_numbers import END, is_number, proven_decimal, spread
 
 FOOTER_ROWS = 20
-CHUNK_ROWS = 2048  # rows are turned into columns this many at a time
+CHUNK_ROWS = 256  # turned into columns at a time; more keep the garbage collector busy
 _TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|mean|average|итого|合计|合計):?",
     re.IGNORECASE,
@@ -43,6 +43,8 @@ class Sheet:
         below = [(len(self.head) + before + count, row) for count, (before, row) in enumerate(self.asides)]
         skipped = [str(index + 1) for index, row in above + below if not is_blank(row)]
         notes = ["The file has no header row."] if self.header_index is None else []
+        if 2 * sum(map(is_number, spread(self.names))) > len(spread(self.names)):
+            notes.append(f"The numbers in row {(self.header_index or 0) + 1} were taken as column names.")
         if skipped:
             notes.append(f"Rows taken as titles, units or totals: {listed(skipped)}.")
         return notes
@@ -65,9 +67,35 @@ def read_sheet(rows: Iterator[Row], separator: str | None) -> Sheet:
     typical = typical_rows(opening)
     if not typical:
         raise PcaDenoiseError("found no rows of numbers. Check the file's contents, and its --encoding")
-    width = len(typical[0])
     header_index, start = find_header(opening, typical)
-    names = [] if header_index is None else [cell.strip() for cell in opening[header_index]]
+    if (
+        separator == ","
+        and start
+        and _has_split_decimals(opening[start - 1 if header_index is None else header_index], typical)
+    ):
+        raise PcaDenoiseError(
+            f"row {start + 1} has more cells than the header. If its numbers have decimal commas, "
+            "save the file with semicolons between the cells; if not, name every column"
+        )
+    names = _names([] if header_index is None else opening[header_index], typical)
+    columns, asides = _read_body(chain(opening[start:], rows), start, names)
+    decimal = proven_decimal(spread(list(chain.from_iterable(opening[start:])), 5000))
+    return Sheet(names, columns, opening[:start], header_index, asides, separator, decimal)
+
+
+def _has_split_decimals(heading: Row, typical: list[Row]) -> bool:
+    """Whether rows of bare digits run beyond their header, as 1,5,2,5 does under a,b."""
+    return 1 < len(heading) < len(typical[0]) and all(
+        row[-1].isdigit() and row[-2].lstrip("-").isdigit() for row in typical
+    )
+
+
+def _names(header: Row, typical: list[Row]) -> list[str]:
+    """A name for each column, empty where the header gives none."""
+    width = len(typical[0])
+    names = [cell.strip() for cell in header]
+    if names and names[0] != "#":
+        names[0] = names[0].removeprefix("#").strip()  # as NumPy's savetxt writes a header
     if len(names) == width - 1 > 0 and any(row[-1].strip() for row in typical):
         names.insert(0, "")  # R gives its column of row names no heading
     if any(names[width:]):
@@ -75,12 +103,7 @@ def read_sheet(rows: Iterator[Row], separator: str | None) -> Sheet:
             f"the header names {len(names)} columns, but the rows below it have {width} cells. "
             "Give every row a cell for each column"
         )
-    names = (names + [""] * width)[:width]
-    if names[0].startswith("#") and len(names[0]) > 1:  # as NumPy's savetxt writes a header
-        names[0] = names[0][1:].strip()
-    columns, asides = _read_body(chain(opening[start:], rows), start, names)
-    decimal = proven_decimal(spread(list(chain.from_iterable(opening[start:])), 5000))
-    return Sheet(names, columns, opening[:start], header_index, asides, separator, decimal)
+    return (names + [""] * width)[:width]
 
 
 def _read_body(rows: Iterator[Row], start: int, names: list[str]) -> tuple[list[str], list[tuple[int, Row]]]:
@@ -125,7 +148,7 @@ def _is_footer(row: Row, width: int) -> bool:
     if not filled or (filled[0].startswith("#") and len(row) < width):
         return True
     is_remark = width > 1 and filled == [row[0].strip()] and not is_number(row[0])
-    return is_remark or any(map(_TOTAL.fullmatch, filled))
+    return is_remark or bool(_TOTAL.fullmatch(filled[0]))
 
 
 def _fitted(row: Row, names: list[str], number: int) -> Row:
