@@ -13,11 +13,11 @@ from pcadenoise.report.page import percent, render_page
 from pcadenoise.report.spectrum import plot_cumulative_variance
 
 LISTED_COMPONENTS = 12
-LISTED_CORRELATIONS = 12  # columns
+LISTED_CORRELATIONS = 10  # columns
 LISTED_ROWS = 30
 SQUARE = (4.8, 4.2)
 PANEL = (2.4, 2.3)
-NEARLY_A_LINE = 0.98  # a pair correlated beyond this shows nothing being lost
+TELLING_CORRELATION = 0.85  # a pair with this shows both a direction, and what projecting loses
 
 Rows = list[list[object]]
 
@@ -39,7 +39,7 @@ def table_charts(analysis: TableAnalysis, *, k: int | None = None, pair: TableAn
     ]
     steps = [
         ("points", "1. The points", geometry.plot_points),
-        ("direction", "2. Their first direction", geometry.plot_first_direction),
+        ("direction", "2. First direction", geometry.plot_first_direction),
         ("rotated", "3. Rotated onto it", geometry.plot_rotated),
         ("projected", "4. Projected", geometry.plot_projected),
     ]
@@ -74,11 +74,11 @@ def table_page(analysis: TableAnalysis, title: str, *, k: int | None = None, pai
 
 
 def telling_pair(analysis: TableAnalysis) -> TableAnalysis:
-    """The most correlated of the leading columns, short of lying on one line."""
+    """Two leading columns that are well correlated, but do not lie on one line."""
     shown = analysis.leading_columns(figures.HEATMAP_COLUMNS)
     firsts, seconds = np.triu_indices(len(shown), 1)
     strengths = np.abs(analysis.correlate(shown)[0][firsts, seconds])
-    best = np.where(strengths < NEARLY_A_LINE, strengths, -1).argmax()
+    best = np.abs(np.nan_to_num(strengths) - TELLING_CORRELATION).argmin()
     return analysis.pair(shown[firsts[best]], shown[seconds[best]])
 
 

@@ -92,7 +92,15 @@ def plot_scores(ax: Axes, analysis: TableAnalysis, components: tuple[int, int] =
     else:
         quality = analysis.row_cos2[:, plane].sum(axis=1)
         dots = ax.scatter(
-            *points.T, s=_dot_size(points), c=quality, cmap="YlGnBu", vmin=0, vmax=1, edgecolors=MUTED, linewidths=0.4
+            points[:, 0],
+            points[:, 1],
+            s=_dot_size(points),
+            c=quality,
+            cmap="YlGnBu",
+            vmin=0,
+            vmax=1,
+            edgecolors=MUTED,
+            linewidths=0.4,
         )
         _colour_bar(ax, dots, "cos²")
     names = [short(analysis.row_name(row)) for row in named]
@@ -100,6 +108,7 @@ def plot_scores(ax: Axes, analysis: TableAnalysis, components: tuple[int, int] =
         PointNames(points[named], names, SMALL_TYPE, avoid=points if len(points) <= NAMED_ROWS else points[named])
     )
     ax.margins(0.14)
+    ax.locator_params(nbins=6)
 
 
 def _plane(ax: Axes, analysis: TableAnalysis, components: tuple[int, int]) -> list[int]:

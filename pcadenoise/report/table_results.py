@@ -1,4 +1,4 @@
-"""The numbers behind a table's page, as JSON values and as CSV sheets."""
+"""The numbers behind a table's page, as one record and as CSV sheets."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,25 +15,25 @@ ROWS_AT_ONCE = 10_000
 
 
 def table_record(analysis: TableAnalysis, k: int | None = None) -> dict[str, Any]:
-    """The analysis as JSON values. Cos² and contributions cover `k` components, or two."""
+    """The analysis as named arrays. Cos² and contributions cover `k` components, or two."""
     is_narrow = len(analysis.columns) <= MOST_CORRELATED
     first = slice(k or 2)
     return {
         "columns": analysis.columns,
         "standardised": analysis.standardised,
         "notes": analysis.notes,
-        "eigenvalues": analysis.eigenvalues.tolist(),
-        "explained": analysis.explained.tolist(),
+        "eigenvalues": analysis.eigenvalues,
+        "explained": analysis.explained,
         "suggested_k": analysis.suggested_k,
-        "loadings": analysis.loadings.tolist(),
-        "column_cos2": analysis.column_cos2[:, first].tolist(),
-        "column_contributions": analysis.column_contributions[:, first].tolist(),
-        "correlations": _with_nulls(analysis.correlations) if is_narrow else None,
-        "p_values": _with_nulls(analysis.p_values) if is_narrow else None,
+        "loadings": analysis.loadings,
+        "column_cos2": analysis.column_cos2[:, first],
+        "column_contributions": analysis.column_contributions[:, first],
+        "correlations": analysis.correlations if is_narrow else None,
+        "p_values": analysis.p_values if is_narrow else None,
         "rows": [analysis.row_name(row) for row in range(len(analysis.scores))],
-        "scores": analysis.scores.tolist(),
-        "row_cos2": analysis.row_cos2[:, first].tolist(),
-        "row_contributions": analysis.row_contributions[:, first].tolist(),
+        "scores": analysis.scores,
+        "row_cos2": analysis.row_cos2[:, first],
+        "row_contributions": analysis.row_contributions[:, first],
     }
 
 
@@ -59,12 +59,12 @@ def _write_columns(path: Path, columns: list[tuple[str, Any]]) -> None:
     def rows() -> Iterator[tuple[object, ...]]:
         for start in range(0, len(columns[0][1]), ROWS_AT_ONCE):
             runs = (cells[start : start + ROWS_AT_ONCE] for _, cells in columns)
-            yield from zip(*(run if isinstance(run, list) else _with_nulls(run) for run in runs), strict=True)
+            yield from zip(*(run if isinstance(run, list) else _cells(run) for run in runs), strict=True)
 
     write_csv(path, [name for name, _ in columns], rows())
 
 
-def _with_nulls(values: Array) -> list[Any]:
+def _cells(values: Array) -> list[Any]:
     cells = values.astype(object)
     cells[np.isnan(values)] = None
     return list(cells.tolist())

@@ -1,0 +1,98 @@
+"""`pcadenoise table`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import pcadenoise as pca
+
+from . import options
+from .batch import Batch
+from .paths import Guard, Output
+from .terminal import Outcome
+
+if TYPE_CHECKING:
+    from pcadenoise.jobs.table import TableAnalysis
+
+EXAMPLES = """\b
+Examples:
+  pcadenoise table cars.csv
+  pcadenoise table cars.csv -k 2 --exclude price --pair weight speed
+  pcadenoise table spectra.xlsx --no-standardise --figures figures/
+"""
+SHOWN_COMPONENTS = 5
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("file", type=click.Path(path_type=Path, dir_okay=False, readable=False))
+@click.option("-k", type=click.IntRange(1), metavar="N", help="Also write N scores a row, and the table they rebuild.")
+@click.option("--standardise/--no-standardise", default=True, help="Scale columns to unit variance (the default).")
+@click.option("--label", "labels", multiple=True, metavar="COLUMN", help="Name the rows by this column; repeatable.")
+@click.option("--pair", nargs=2, metavar="FIRST SECOND", help="The two columns whose geometry is drawn.")
+@click.option("--sheet", metavar="NAME", help="xlsx: the sheet; by default the first with a table of numbers.")
+@click.option("--figures", type=options.PATH, metavar="DIR", help="Also save each figure as a PNG.")
+@options.exclude
+@options.columns
+@options.encoding
+@options.output
+@options.force
+@options.as_json
+def table(
+    file: Path,
+    k: int | None,
+    pair: tuple[str, str] | None,
+    figures: Path | None,
+    output: str | None,
+    force: bool,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """PCA of a CSV, TSV or xlsx table, as a page of figures.
+
+    Rows are observations and numeric columns are variables. Text columns name the rows.
+    """
+    page = Output(output, ".report", ".html")
+    page_path = page.path_for(file)
+    if page_path.suffix.lower() not in (".html", ".htm"):
+        raise pca.OptionError(f"-o names the page, so it must end in .html or be a folder, not {output}")
+    stem = page_path.stem.removesuffix(".report")
+    sheets = [Output(page_path.with_name(f"{stem}.{tag}.csv")) for tag in ("scores", "reconstructed") if k]
+
+    def work(source: Path, target: Path, *sheet_targets: Path) -> Outcome:
+        from pcadenoise.report import table_results
+        from pcadenoise.report.charts import save_figures
+        from pcadenoise.report.page import write_page
+        from pcadenoise.report.table import table_charts, table_page
+
+        analysis = pca.analyse_table(source, **reading)
+        if k:
+            analysis.check_k(k)
+        chosen = analysis.pair(*pair) if pair else None
+        if figures:
+            charts = table_charts(analysis, k=k, pair=chosen)
+            for chart in charts:
+                Guard([source], force).check(chart.path_in(figures))
+            save_figures(charts, figures)
+        write_page(target, table_page(analysis, source.name, k=k, pair=chosen))
+        if k:
+            table_results.write_scores(sheet_targets[0], analysis, k)
+            table_results.write_reconstruction(sheet_targets[1], analysis, k)
+        record = {"output": target, **table_results.table_record(analysis, k)} if as_json else {}
+        written = ", ".join(map(str, filter(None, [target, *sheet_targets, figures])))
+        return Outcome(record, f"{source} → {written}", _summary(analysis, k))
+
+    Batch([file], output, force, as_json).run(work, page, *sheets)
+
+
+def _summary(analysis: "TableAnalysis", k: int | None) -> dict[str, str]:
+    scaling = "standardised" if analysis.standardised else "centred"
+    more = ", …" if len(analysis.eigenvalues) > SHOWN_COMPONENTS else ""
+    kept = k or analysis.suggested_k
+    lines = {
+        "table": f"{len(analysis.scores):,} rows × {len(analysis.columns):,} columns, {scaling}",
+        "eigenvalues": ", ".join(f"{value:.4g}" for value in analysis.eigenvalues[:SHOWN_COMPONENTS]) + more,
+        "explained": ", ".join(f"{share:.1%}" for share in analysis.explained[:SHOWN_COMPONENTS]) + more,
+        "k" if k else "suggested k": f"{kept}, keeping {analysis.explained[:kept].sum():.1%} of the variance",
+    }
+    return lines | ({"notes": " ".join(analysis.notes)} if analysis.notes else {})
