@@ -35,8 +35,8 @@ def group_by_brightness(brightness: Array, among: Array) -> list[Array]:
     ascending = brightness[order]
     even = np.searchsorted(ascending, np.linspace(ascending[0], ascending[-1], BINS + 1)[1:-1])
     cuts = [0]
-    for cut in np.sort(np.r_[even, np.arange(1, BINS) * len(order) // BINS]):
-        cut = np.searchsorted(ascending, ascending[cut])  # equal brightnesses stay together
+    for place in np.sort(np.r_[even, np.arange(1, BINS) * len(order) // BINS]):
+        cut = int(np.searchsorted(ascending, ascending[place]))  # equal brightnesses stay together
         if min(cut - cuts[-1], len(order) - cut) >= LEAST_BLOCKS:
             cuts.append(cut)
     return np.split(order, cuts[1:])

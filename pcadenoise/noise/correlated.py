@@ -67,7 +67,8 @@ def _level_curves(pictures: Array, white: NoiseModel, shared: bool) -> NoiseMode
     low, high = finite_range(pictures)
     blocks = Blocks.of(pictures.mean(axis=-1, keepdims=True) if shared else pictures, SIDE // 2)
     band = (blocks.frequencies > CURVE_BAND[0]) & (blocks.frequencies < CURVE_BAND[1])
-    sigmas, curves = np.zeros(white.channels), {}
+    sigmas = np.zeros(white.channels)
+    curves: dict[int, tuple[Array, Array]] = {}
     for channel in np.flatnonzero(blocks.usable.any(axis=1)).tolist():
         power, brightness = np.mean(blocks.coefficients[channel][:, band] ** 2, axis=1), blocks.brightness[channel]
         groups = group_by_brightness(brightness, np.flatnonzero(blocks.usable[channel]))

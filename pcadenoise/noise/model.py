@@ -80,7 +80,7 @@ class NoiseModel:
         return dataclasses.replace(self, brightness=middle[None] if self.is_uniform else self.brightness, peak=peak)
 
     def in_dimensions(self, count: int) -> "NoiseModel":
-        """The model for data with `count` axes of space. A picture's model serves a stack whose slices are unrelated."""
+        """The model for data with `count` axes of space. A picture's model serves each slice of a stack."""
         if self.spectrum is None or self.spectrum.ndim - 1 == count:
             return self
         if count == 3 == self.spectrum.ndim:

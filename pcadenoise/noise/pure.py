@@ -31,7 +31,7 @@ def fit_pure(sample: Tiled) -> NoiseModel:
         blocks = Blocks.of(windows, min(LONGEST_SIGNAL_BLOCK, positions // LEAST_BLOCKS))
     else:
         blocks = Blocks.of(windows.reshape(-1, *windows.shape[-3:]), SIDE)
-    noisy = blocks.usable.any(axis=1)
+    noisy = np.count_nonzero(blocks.usable, axis=1) > 0
     if not noisy.any():
         raise PcaDenoiseError("the noise sample is constant: give one that shows the noise, and is not clipped")
     coefficients = _ordinary(blocks, noisy)

@@ -34,7 +34,7 @@ def gaussian(clean: Array, sigma: float, scale: Scale, random: Generator) -> Arr
 def poisson(clean: Array, counts: float, scale: Scale, random: Generator) -> Array:
     """Shot noise with `counts` photons at white."""
     gain = (scale.white - scale.black) / counts or 1.0
-    return scale.black + gain * random.poisson(np.nan_to_num((clean - scale.black) / gain, posinf=0, neginf=0))
+    return scale.black + gain * random.poisson((clean - scale.black) / gain)
 
 
 def correlated(clean: Array, sigma: float, scale: Scale, random: Generator) -> Array:
@@ -106,4 +106,6 @@ def _noisy_tile(
     kind: str, amount: float, scale: Scale, seed: int, dtype: np.dtype[Any], window: Window, clean: Array
 ) -> Array:
     random = np.random.default_rng([seed, *window.region.item, *window.region.start])
-    return np.where(np.isfinite(clean), KINDS[kind](clean.astype(float), amount, scale, random), clean).astype(dtype)
+    finite = np.isfinite(clean)
+    noisy = KINDS[kind](np.where(finite, clean.astype(float), scale.black), amount, scale, random)
+    return np.where(finite, noisy, clean).astype(dtype)

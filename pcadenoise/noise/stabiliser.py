@@ -60,11 +60,12 @@ class Stabiliser:
         """Means of stabilised noisy samples, and how far each lies below the stabilised clean value."""
         knots = self._stable_starts[1:]
         crowded = np.linspace(0, 1, BIAS_POINTS) ** 3  # the bias changes fastest at the dark end of a piece
+        knots = np.r_[knots, 4 * knots[-1], 50 * knots[-1]]  # a saved model may meet brighter data than it saw
         stable = (knots[:-1, None] + np.diff(knots)[:, None] * crowded).ravel()
         clean = self._algebraic_inverse(stable)
-        errors, chances = _shot_noise(
-            *(np.interp(clean, self._brightness, at) for at in (self._variances, self._gains))
-        )
+        beyond = self._slopes[-1] * np.maximum(clean - self._brightness[-1], 0)
+        variances = np.interp(clean, self._brightness, self._variances) + beyond
+        errors, chances = _shot_noise(variances, np.interp(clean, self._brightness, self._gains))
         means = np.maximum.accumulate(np.sum(self.forward(clean[:, None] + errors) * chances, axis=1))
         return means, stable - means
 

@@ -1,0 +1,136 @@
+"""The model's transform and its inverse, its file, its description, and the models that users supply."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+from scipy.stats import poisson
+from skimage import data
+
+import pcadenoise as pca
+from pcadenoise.noise.model import NoiseModel
+from pcadenoise.noise.simulate import add_noise
+from pcadenoise.noise.stabiliser import Stabiliser
+from pcadenoise.stages.noise import EstimateNoise
+
+COUNTS = Stabiliser(np.array([1e-4, 10]), np.array([1e-4, 10]))
+
+
+def supplied(noisy, **options):
+    return pca.Pipeline([EstimateNoise(**options)]).run(noisy).noise
+
+
+@pytest.fixture(scope="module")
+def camera_model():
+    return pca.estimate_noise(add_noise(add_noise(data.chelsea(), "correlated:8"), "speckle:0.01"))
+
+
+@pytest.mark.parametrize("expected", [3, 8, 50, 2000])
+def test_stabilised_counts_have_unit_variance(expected):
+    counts = np.arange(3000.0)
+    assert np.cov(COUNTS.forward(counts), aweights=poisson.pmf(counts, expected), ddof=0) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("expected", [0.1, 0.5, 1, 3, 8, 50, 2000])
+def test_the_inverse_of_the_stabilised_mean_is_the_mean(expected):
+    counts = np.arange(3000.0)
+    mean = COUNTS.forward(counts) @ poisson.pmf(counts, expected)
+    assert COUNTS.inverse(np.array([mean]))[0] == pytest.approx(expected, rel=0.005)
+
+
+def test_bytes_are_stabilised_as_floats_are():
+    np.testing.assert_array_equal(COUNTS.forward(np.arange(256, dtype=np.uint8)), COUNTS.forward(np.arange(256.0)))
+
+
+def test_restore_undoes_whiten_and_copies_channels_without_noise():
+    block = 1e9 + np.random.default_rng(0).random((20, 30, 3))
+    model = supplied(block, sigma=[0.1, 0, 0.3])
+    restored = model.restore(model.whiten(block), block)
+    np.testing.assert_allclose(restored, block, rtol=0, atol=1e-6)
+    np.testing.assert_array_equal(restored[..., 1], block[..., 1])
+
+
+def test_a_saved_model_comes_back_the_same(camera_model, tmp_path):
+    camera_model.save(tmp_path / "camera.json")
+    block = data.chelsea()[:40, :40]
+    for copy in (supplied(data.chelsea(), noise=tmp_path / "camera.json"), pickle.loads(pickle.dumps(camera_model))):
+        np.testing.assert_array_equal(copy.correlation, camera_model.correlation)
+        np.testing.assert_allclose(copy.restore(copy.whiten(block), block), block, atol=1)
+    assert str(NoiseModel.load(tmp_path / "camera.json")) == str(camera_model)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"kind": "other"},
+        {"sigmas": [1]},
+        {"levels": [[0, 0, 0]]},
+        {"mixing": [[1] * 3] * 3},
+        {"spectrum": "x"},
+        {"a": 1},
+    ],
+)
+def test_a_damaged_model_is_refused(camera_model, tmp_path, damage):
+    path = tmp_path / "model.json"
+    camera_model.save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | damage))
+    with pytest.raises(pca.PcaDenoiseError, match="not a saved noise model"):
+        NoiseModel.load(path)
+
+
+def test_a_missing_model_is_named(tmp_path):
+    with pytest.raises(pca.PcaDenoiseError, match=r"none\.json"):
+        NoiseModel.load(tmp_path / "none.json")
+
+
+def test_a_model_must_suit_the_input(camera_model):
+    with pytest.raises(pca.PcaDenoiseError, match="3 channel"):
+        supplied(data.camera(), noise=camera_model)
+    with pytest.raises(pca.PcaDenoiseError, match="signal"):
+        supplied(np.ones((500, 3)), noise=camera_model)
+    assert supplied(np.ones((5, 20, 20, 3)), noise=camera_model).correlation.shape == (1, 31, 31, 3)
+
+
+@pytest.mark.parametrize(
+    "options", [{"sigma": -1}, {"sigma": "5"}, {"sigma": [1, 2]}, {"sigma": np.nan}, {"sigma": []}]
+)
+def test_a_wrong_sigma_is_refused(options):
+    with pytest.raises(pca.OptionError, match="sigma"):
+        supplied(data.chelsea(), **options)
+
+
+def test_sigma_and_noise_do_not_go_together(camera_model):
+    with pytest.raises(pca.OptionError, match="not both"):
+        EstimateNoise(sigma=1, noise=camera_model)
+
+
+def test_a_dark_frame_gives_its_levels_despite_hot_pixels(tmp_path):
+    dark = (100 + [2, 4, 8] * np.random.default_rng(0).standard_normal((128, 128, 3))).astype(np.float32)
+    dark[5::60, 5::60] = 4000
+    np.save(tmp_path / "dark.npy", dark)
+    for noise in (dark, tmp_path / "dark.npy"):
+        model = supplied(data.chelsea(), noise=noise)
+        np.testing.assert_allclose(model.sigmas, [2, 4, 8], rtol=0.03)
+        assert model.is_white
+
+
+def test_a_silent_stretch_gives_its_correlation():
+    rumble = lfilter([1], [1, -0.8], np.random.default_rng(0).standard_normal(30_000))
+    model = supplied(np.zeros(1000), noise=rumble)
+    centre = len(model.correlation) // 2
+    np.testing.assert_allclose(model.correlation[centre : centre + 4, 0], 0.8 ** np.arange(4), atol=0.03)
+    assert model.sigma == pytest.approx(rumble.std(), rel=0.03)
+
+
+@pytest.mark.parametrize(("sample", "cause"), [(np.zeros((64, 64)), "constant"), (np.eye(5), "at least 64")])
+def test_a_useless_noise_sample_is_refused(sample, cause):
+    with pytest.raises(pca.PcaDenoiseError, match=cause):
+        supplied(data.camera(), noise=sample)
+
+
+def test_the_description_is_one_plain_line(camera_model):
+    assert str(supplied(data.camera(), sigma=25)) == "heavy noise, sigma 25: white, even from dark to bright"
+    assert "sigma 1 / 2 / 4 by channel" in str(supplied(data.chelsea(), sigma=(1, 2, 4)))
+    assert "coarse grain" in str(camera_model) and "colour blotches" in str(camera_model)
