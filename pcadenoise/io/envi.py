@@ -1,5 +1,6 @@
 """ENVI cubes: a text header, which `spectral` reads and writes, and a plain file of samples beside it."""
 
+import locale
 import warnings
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,14 @@ from pcadenoise.io.slabs import in_tiles
 
 SIZES = {"Y": "lines", "X": "samples", "C": "bands"}
 INTERLEAVES = {"bsq": "CYX", "bil": "YCX", "bip": "YXC"}
-SAMPLE_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".hyspex", ".cube")
+SAMPLE_SUFFIXES = (".img", "", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".hyspex", ".cube")
 STORAGE = (*SIZES.values(), "header offset", "data type", "byte order")  # rewritten from the samples
 UNSUPPORTED = ("major frame offsets", "minor frame offsets", "file compression")
 DATA_TYPES = {np.dtype(letter).name: code for code, letter in envi.envi_to_dtype.items()}
 
 
 def read(path: Path) -> Data:
-    with warnings.catch_warnings(action="ignore"):  # about capitals in the fields' names
-        header = envi.read_envi_header(str(path))
-    _check(header)
+    header = _read_header(path)
     shape = tuple(int(header[field]) for field in SIZES.values())
     dtype = np.dtype(envi.envi_to_dtype[header["data type"]])
     byteorder = ">" if header.get("byte order") == "1" else "<"  # writers that leave it out mean Intel's
@@ -65,13 +64,21 @@ def companions(path: Path) -> list[Path]:
     return [samples]
 
 
-def _check(header: dict[str, Any]) -> None:
+def _read_header(path: Path) -> dict[str, Any]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about capitals in the fields' names
+            header = envi.read_envi_header(str(path))
+    except (envi.FileNotAnEnviHeader, UnicodeDecodeError) as error:
+        raise PcaDenoiseError(
+            f"an ENVI header is {locale.getpreferredencoding()} text that starts with ENVI, with no byte-order mark"
+        ) from error
     for field in (*SIZES.values(), "data type", "interleave"):
         if field not in header:
             raise PcaDenoiseError(f"its header has no '{field}' line")
     for field in UNSUPPORTED:
         if np.array(header.get(field, 0), int).any():
             raise PcaDenoiseError(f"ENVI's '{field}' is not supported; export the cube without it")
+    return header
 
 
 def _order(axes: str, interleave: str) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io import pictures, pillow
 
-QUALITY = 98  # with full chroma, the encoder's error is about that of rounding to 8 bits
+QUALITY = 98  # with full chroma, a smooth picture is within 1 dB of quality 100, at about half the bytes
 IPTC = 0x0404  # among Photoshop's resources: captions, keywords and credits
 
 

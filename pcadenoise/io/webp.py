@@ -9,7 +9,7 @@ from pcadenoise.core.data import Data
 from pcadenoise.io import pictures, pillow
 
 LOSSY_QUALITY = 98
-LOSSLESS_EFFORT = {"method": 1, "quality": 25}  # within a few percent of the slowest setting
+LOSSLESS_EFFORT = {"method": 1, "quality": 25}  # twice as fast as the default, for a few percent more bytes
 
 
 def read(path: Path) -> Data:

@@ -83,6 +83,15 @@ def test_a_terse_envi_header_is_enough(tmp_path, noise, name):
     assert_array_equal(io.read(tmp_path / name).samples, cube)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"), [("#?RADIANCE\n", "starts with ENVI"), ("ENVI\nlines = 2\n", "no 'samples'")]
+)
+def test_a_wrong_envi_header_is_explained(tmp_path, text, cause):
+    (header := tmp_path / "a.hdr").write_text(text)
+    with pytest.raises(PcaDenoiseError, match=cause):
+        io.read(header)
+
+
 def test_envi_says_which_of_its_two_files_is_wanted(tmp_path, noise):
     io.write(header := tmp_path / "a.hdr", Data(noise((4, 5, 6)), "CYX"))
     with pytest.raises(PcaDenoiseError, match=r"give its header, a\.hdr"):

@@ -105,10 +105,10 @@ def _raw(tag: tifffile.TiffTag) -> bytes:
 def _copies(page: tifffile.TiffPage, codes: tuple[int, ...]) -> list[list[Any]]:
     """Tags as [code, type, count, value]. Text stays in bytes, since it is often not the ASCII that it should be."""
     found = (page.tags[code] for code in codes if code in page.tags)
-    return [[tag.code, int(tag.dtype), tag.count, _plain_value(tag)] for tag in found]
+    return [[tag.code, int(tag.dtype), tag.count, _plain_value(tag, page.parent.byteorder)] for tag in found]
 
 
-def _plain_value(tag: tifffile.TiffTag) -> bytes | list[float]:
+def _plain_value(tag: tifffile.TiffTag, byteorder: str) -> bytes | list[float]:
     if tag.dtype == DATATYPE.ASCII:
         return _raw(tag)
-    return list(np.frombuffer(_raw(tag), tag.parent.byteorder + tag.dataformat[-1]).tolist())
+    return list(np.frombuffer(_raw(tag), byteorder + tag.dataformat[-1]).tolist())

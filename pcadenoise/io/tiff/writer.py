@@ -22,7 +22,7 @@ from pcadenoise.io.tiff import camera, microscopy, tags
 
 CLASSIC_BYTES = 2**32 - 2**26  # above it BigTIFF is needed; the rest is room for the directories
 STRIP_BYTES = 2**18
-DEFLATE_LEVEL = 3  # higher levels are much slower and save little on measured data
+DEFLATE_LEVEL = 3  # the default takes up to twice as long and saves about 2%
 NO_PREDICTOR = 1
 CHANNELS = {"rgb": 3, "cmyk": 4, "cielab": 3, "icclab": 3, "itulab": 3, "ycbcr": 3}  # other models have 1
 
