@@ -1,6 +1,7 @@
 from . import report as report
 from . import stages as stages
 from .core.basis import Basis as Basis
+from .core.cluster import use_cluster as use_cluster
 from .core.data import Data as Data
 from .core.errors import OptionError as OptionError
 from .core.errors import PcaDenoiseError as PcaDenoiseError
@@ -18,3 +19,4 @@ from .noise.model import NoiseModel as NoiseModel
 from .pipeline import Pipeline as Pipeline
 from .pipeline import Run as Run
 from .pipeline import Stage as Stage
+from .stages.discovery import load_pipeline as load_pipeline

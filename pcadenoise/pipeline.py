@@ -6,17 +6,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array
+from pcadenoise.core.arrays import Array, comes_from
 from pcadenoise.core.basis import Basis
 from pcadenoise.core.data import ChannelAxis, Data, as_data
 from pcadenoise.core.errors import OptionError
 from pcadenoise.core.layout import Layout, LazySamples
 from pcadenoise.core.patches import Grid
 from pcadenoise.core.samples import Summary
+from pcadenoise.core.tasks import Scheduler, scheduler, setting
 from pcadenoise.core.threads import serial_blas
 from pcadenoise.core.tiles import Tiled
 
@@ -126,9 +127,14 @@ class Run:
         return self.source.replace(samples=LazySamples(value, self.layout, dtype))
 
     def output(self) -> Any:
-        """The result in the input's form: an array for an array, a `Data` for a `Data`."""
+        """The result in the input's form: an array for an array, a `Data` for a `Data`, and lazy for a Dask array."""
         record = self.record()
-        samples = np.asarray(record.samples)
+        if comes_from("dask", self.source.samples):
+            from pcadenoise.core.dask_arrays import as_dask_array
+
+            samples = as_dask_array(cast(LazySamples, record.samples))
+        else:
+            samples = np.asarray(record.samples)
         return record.replace(samples=samples) if isinstance(self.given, Data) else samples
 
     def __getattr__(self, name: str) -> Any:
@@ -175,13 +181,21 @@ class Pipeline:
         """Carry on from a run that is under way."""
         for stage in self.stages:
             try:
-                with serial_blas():
+                with serial_blas(), setting(scheduler, _scheduler_for(run.source)):
                     run = stage(run)
             except MissingPartError as error:
                 raise OptionError(f"stage '{stage.stage_name()}' is out of order; {error}") from None
             if not isinstance(run, Run):
                 raise OptionError(f"stage '{stage.stage_name()}' must return a Run, such as run.replace(...)")
         return run
+
+
+def _scheduler_for(source: Data) -> Scheduler:
+    if not comes_from("dask", source.samples):
+        return scheduler.get()
+    from pcadenoise.core.dask_arrays import on_dask
+
+    return on_dask
 
 
 def _with_alpha(colours: Array, alpha: Array) -> Array:

@@ -38,7 +38,7 @@ class _Announcer(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not self.announced:
             self.announced = True
-            logging.getLogger("pcadenoise").info("Compiling for this machine; later runs start at once.")
+            logging.getLogger("pcadenoise").warning("Compiling for this processor, once; later runs start at once.")
 
     def on_end(self, _: event.Event) -> None:
         """Nothing is said when compiling ends."""

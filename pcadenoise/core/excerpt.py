@@ -45,6 +45,14 @@ class Excerpt:
         """The channels to show."""
         return self.read(value)[..., list(self.channels)]
 
+    def surroundings(self, data: Tiled, side: int) -> Array:
+        """The whole picture or slice that the crop is from, thinned to at most `side` samples each way."""
+        (*depth, height, width), item = data.space, self.region.item
+        step, front = -(-max(height, width) // side), self.region.start[: len(depth)]
+        back = tuple(index + 1 for index in front)
+        rows = (data.read(Region(item, (*front, row, 0), (*back, row + 1, width))) for row in range(0, height, step))
+        return np.stack([row.reshape(width, -1)[::step, list(self.channels)] for row in rows])
+
     def _variation(self, data: Tiled) -> float:
         block = fill_gaps(self.read(data), data.summary)[..., self.channels[0]]
         return float(np.std(block, dtype=float))

@@ -14,7 +14,7 @@ from pcadenoise.core.tiles import Tiled
 
 
 def default_size(dimensions: int, channels: int) -> Shape:
-    """32 samples for signals (fewer as channels grow), 8×8 for pictures, 4×4×4 for volumes, single spectra for cubes."""
+    """32 samples for signals (fewer as channels grow), 8×8 for pictures, 4×4×4 for volumes, one spectrum for cubes."""
     if dimensions == 1:
         return (max(1, min(32, 256 // channels)),)
     return (1 if channels > MAX_PICTURE_CHANNELS else {2: 8, 3: 4}[dimensions],) * dimensions
@@ -37,7 +37,8 @@ def assemble(patches: Array, size: Shape, step: Shape) -> Array:
     total = np.zeros((*(n for pair in zip(counts, step, strict=True) for n in pair), boxes.shape[-1]), patches.dtype)
     by_cell = total.transpose(*range(0, 2 * dimensions, 2), *range(1, 2 * dimensions, 2), -1)
     for cell in np.ndindex(*cells):
-        piece = boxes[..., *(slice(at * by, (at + 1) * by) for at, by in zip(cell, step, strict=True)), :]
+        spans = (slice(at * by, (at + 1) * by) for at, by in zip(cell, step, strict=True))
+        piece = boxes[*[slice(None)] * dimensions, *spans]
         places = (slice(at, at + count) for at, count in zip(cell, grid, strict=True))
         by_cell[*places, *map(slice, piece.shape[dimensions:])] += piece
     covered = (slice((count - 1) * by + side) for count, by, side in zip(grid, step, size, strict=True))

@@ -1,16 +1,22 @@
 """The built-in stages."""
 
+from pcadenoise.stages.baselines import Baseline
 from pcadenoise.stages.measures import Psnr, ReconstructionError, Ssim, VarianceLost
+from pcadenoise.stages.noise import AddNoise, EstimateNoise
 from pcadenoise.stages.projection import Fit, Patches, Reconstruct, Standardise, Truncate
 
-__all__ = [
-    "Fit",
+# In the order in which a pipeline would use them, which is how `pcadenoise stages` lists them.
+__all__ = [  # noqa: RUF022
+    "AddNoise",
+    "EstimateNoise",
+    "Baseline",
     "Patches",
-    "Psnr",
-    "Reconstruct",
-    "ReconstructionError",
-    "Ssim",
     "Standardise",
+    "Fit",
     "Truncate",
+    "Reconstruct",
     "VarianceLost",
+    "ReconstructionError",
+    "Psnr",
+    "Ssim",
 ]

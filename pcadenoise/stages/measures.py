@@ -1,5 +1,6 @@
 """Stages that add figures to `run.measures`."""
 
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,7 @@ class ReconstructionError(Stage):
         if run.has("basis") or not run.has("result"):
             basis = run.basis
             misses = run.patches.map(lambda patches, scores: patches - basis.expand(scores), run.scores)
-            squares, count = fitted_rows(run, misses).reduce(_squares_and_count, np.add)
+            squares, count = fitted_rows(run, misses).reduce(_squares_and_count, operator.add)
             run = run.measured(projection_error=float(squares / count))
         return Psnr()(run) if run.has("result") else run
 

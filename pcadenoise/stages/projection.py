@@ -57,7 +57,7 @@ class Patches(Stage):
 
 @dataclass(frozen=True)
 class Standardise(Stage):
-    """Scale each value of the patches to mean 0 and variance 1, so that units do not matter. `reconstruct` undoes it."""
+    """Scale each value of the patches to mean 0 and variance 1, so units do not matter. `reconstruct` undoes it."""
 
     def __call__(self, run: Run) -> Run:
         if run.has("basis") or run.has("scaling"):
@@ -136,7 +136,7 @@ def _whole_patches(data: Tiled, grid: Grid) -> Tiled | None:
     dead = data.summary.dead
 
     def is_present(block: Array) -> Array:
-        return (np.isfinite(block) | dead).all(axis=-1, keepdims=True)
+        return np.min(np.isfinite(block) | dead, axis=-1, keepdims=True)
 
     present = grid.split(data.map(is_present, channels=1, dtype=bool))
     whole = present.map(lambda block: block.all(axis=-1, keepdims=True), channels=1)

@@ -1,0 +1,135 @@
+"""Running a command's work on each of its inputs. One bad file does not stop the rest."""
+
+import itertools
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import click
+
+import pcadenoise as pca
+
+from . import terminal
+from .paths import Guard, Output, check_distinct, expand, is_folder
+from .terminal import Outcome
+
+Work: TypeAlias = Callable[..., Outcome]
+Plan: TypeAlias = Sequence[Path | None] | Exception  # an input's outputs, or why it cannot have them
+
+FAILURES = (pca.PcaDenoiseError, OSError, MemoryError)
+SMALL_FILE_BYTES = 2**18  # such a file is a tile or two, too few to fill the pool, so several run side by side
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: Sequence[Path]
+    output: str | None = None
+    force: bool = False
+    as_json: bool = False
+    threads: int | None = None
+    scheduler: str | None = None
+
+    def run(
+        self,
+        work: Work,
+        *outputs: Output | None,
+        accepts: Callable[[Path], bool] | None = None,
+        also_read: Sequence[Path] = (),
+        own_tags: Sequence[str] = (),
+    ) -> None:
+        """Call `work(input, *output_paths)` for each input, print the outcomes, and exit with the batch's status.
+
+        `accepts` picks a folder's files, by default those with data. `also_read` are never replaced either.
+        """
+        from pcadenoise.io import readable
+
+        tags = (*own_tags, *(output.tag for output in outputs if output and output.tag))
+        sources = list({path.resolve(): path for path in expand(self.inputs, accepts or readable, tags)}.values())
+        plans = self._plan(sources, outputs, Guard([*sources, *also_read], self.force))
+        failures = []
+        with self.resources():
+            for source, outcome in zip(sources, self._outcomes(work, plans), strict=True):
+                self._show(source, outcome)
+                failures += [outcome] if isinstance(outcome, Exception) else []
+        is_misuse = len(failures) == len(sources) and all(isinstance(error, pca.OptionError) for error in failures)
+        click.get_current_context().exit(2 if is_misuse else 1 if failures else 0)
+
+    @contextmanager
+    def resources(self) -> Iterator[None]:
+        """Use the threads or the cluster that the user asked for."""
+        is_for_people = sys.stderr.isatty() or not self.as_json
+        logging.getLogger("pcadenoise").setLevel(logging.NOTSET if is_for_people else logging.ERROR)
+        with ExitStack() as stack:
+            stack.enter_context(pca.use_threads(self.threads))
+            if self.scheduler:
+                stack.enter_context(pca.use_cluster(self.scheduler))
+            yield
+
+    def _plan(self, sources: list[Path], outputs: Sequence[Output | None], guard: Guard) -> dict[Path, Plan]:
+        several = len(self.inputs) > 1 or is_folder(self.inputs[0])
+        plans: dict[Path, Plan] = {}
+        targets = []
+        for source in sources:
+            try:
+                source.stat()
+                plans[source] = paths = [
+                    output and output.path_for(source, is_one_of_several=several) for output in outputs
+                ]
+                targets += [(source, path) for path in paths if path]
+                for path in filter(None, paths):
+                    guard.check(path)
+            except FAILURES as error:
+                plans[source] = error
+        check_distinct(targets)
+        for folder in {Path(output.chosen) for output in outputs if output and output.chosen}:
+            if any(path.parent == folder for _, path in targets):
+                if folder.is_file():
+                    raise pca.OptionError(f"{folder} is a file, but several inputs need a folder for their outputs")
+                folder.mkdir(parents=True, exist_ok=True)
+        return plans
+
+    def _outcomes(self, work: Work, plans: dict[Path, Plan]) -> Iterator[Outcome | Exception]:
+        from pcadenoise.core.tasks import Task, run_tasks
+
+        def is_one_task(source: Path) -> bool:
+            return len(plans) > 1 and bool(
+                self.scheduler or (source.is_file() and source.stat().st_size < SMALL_FILE_BYTES)
+            )
+
+        for side_by_side, group in itertools.groupby(plans, is_one_task):
+            sources = list(group)
+            if side_by_side:
+                attempts = (Task(_attempt, work, *self._as_seen_by_workers(each, plans[each])) for each in sources)
+                with terminal.progress_bar(f"{len(sources)} files"):
+                    yield from run_tasks(attempts, len(sources))
+                continue
+            for source in sources:
+                with terminal.progress_bar(source.name):
+                    outcome = _attempt(work, source, plans[source])
+                yield outcome
+
+    def _as_seen_by_workers(self, source: Path, plan: Plan) -> tuple[Path, Plan]:
+        if not self.scheduler or isinstance(plan, Exception):
+            return source, plan
+        return source.absolute(), [path and path.absolute() for path in plan]
+
+    def _show(self, source: Path, outcome: Outcome | Exception) -> None:
+        if isinstance(outcome, Exception):
+            reason = terminal.reason(outcome)
+            terminal.complain(reason if source.name in reason else f"{source}: {reason}")
+        if self.as_json:
+            figures = {"error": terminal.reason(outcome)} if isinstance(outcome, Exception) else outcome.figures
+            terminal.show_json({"input": source, **figures})
+        elif not isinstance(outcome, Exception):
+            terminal.show(outcome)
+
+
+def _attempt(work: Work, source: Path, plan: Plan) -> Outcome | Exception:
+    try:
+        return plan if isinstance(plan, Exception) else work(source, *plan)
+    except FAILURES as error:
+        return error.with_traceback(None)  # which would keep the file's data alive

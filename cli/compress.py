@@ -1,0 +1,87 @@
+"""`pcadenoise compress`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import pcadenoise as pca
+
+from . import options
+from .batch import Batch
+from .measures import named_stages, summary_lines
+from .paths import Output
+from .reader import Reader, how_read
+from .terminal import Outcome
+
+if TYPE_CHECKING:
+    from pcadenoise import Run
+
+EXAMPLES = """\b
+Examples:
+  pcadenoise compress photo.png -k 20
+  pcadenoise compress photo.png --size 20k --preview check.png
+  pcadenoise compress stacks/ --max-error 0 -o archive/
+"""
+EXTENSION = ".pcaz"
+
+
+@click.command(epilog=EXAMPLES)
+@click.option(
+    "-k", type=options.RANK, help="Keep this many components of the patches; auto keeps those above the noise."
+)
+@click.option("--variance", type=float, metavar="SHARE", help="Keep enough components for this share, such as 0.99.")
+@click.option("--psnr", type=float, metavar="DB", help="The least PSNR of the decoded samples.")
+@click.option("--size", type=options.BYTES, help="The largest file size, such as 20000 or 200k.")
+@click.option("--max-error", type=float, metavar="E", help="The largest error of any sample; 0 is lossless.")
+@click.option("--denoise", is_flag=True, help="Remove the noise first.")
+@click.option("--preview", type=click.Path(), metavar="FILE", help="Also write what the file decodes to.")
+@options.patch
+@options.stage
+@options.strip
+@options.reader
+@options.cluster_batch
+def compress(
+    batch: Batch, reader: Reader, preview: str | None, stage_names: tuple[str, ...], strip: bool, **rate: Any
+) -> None:
+    """Write a compressed .pcaz file.
+
+    Give at most one of -k, --variance, --psnr, --size and --max-error. With none, 8-bit pictures get 40 dB,
+    measurements stay within half their own noise, and labels are lossless.
+    """
+    from pcadenoise.jobs.compress import compression_pipeline
+
+    from pcadenoise import io
+
+    if batch.output and io.readable(batch.output):
+        raise pca.OptionError(f"compress writes {EXTENSION} files; for the decoded data, use --preview {batch.output}")
+    pipeline = compression_pipeline(**rate, stages=named_stages(stage_names))
+
+    def work(source: Path, target: Path, preview_target: Path | None) -> Outcome:
+        data = reader(source, strip=strip)
+        if preview_target:
+            io.check_writable(preview_target, data)
+        run = pipeline.run(data)
+        with io.whole_or_nothing(target) as temporary:
+            write_encoded(run, temporary)
+            if preview_target:
+                io.write(preview_target, run.record(), force=batch.force)
+        lines = summary_lines(run.measures)
+        if source.is_file() and data.metadata["format"] != "envi":  # whose samples are in a second file
+            lines["size"] += _against_input(run.measures["bytes"], source.stat().st_size)
+        figures = {"output": target, **run.measures}
+        return Outcome(figures, f"{source} → {target}", {"input": how_read(data), **lines})
+
+    previews = Output(preview, ".preview") if preview else None
+    batch.run(work, Output(batch.output, extension=EXTENSION), previews, own_tags=[".preview"])
+
+
+def write_encoded(run: "Run", path: Path) -> None:
+    with path.open("wb") as file:
+        run.encoded.write_to(file)
+
+
+def _against_input(size: int, before: int) -> str:
+    return (
+        f"; {size / before:.1%} of the input file" if size <= before else f"; larger than the input's {before:,} bytes"
+    )

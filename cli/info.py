@@ -1,0 +1,57 @@
+"""`pcadenoise info`."""
+
+from pathlib import Path
+
+import click
+
+import pcadenoise as pca
+
+from . import options
+from .batch import Batch
+from .decompress import has_extension
+from .reader import Reader, how_read
+from .terminal import Outcome, number
+
+EXAMPLES = """\b
+Examples:
+  pcadenoise info photo.pcaz
+  pcadenoise info cube.npy --channel-axis -1 --json
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@options.reader
+@options.bundle("batch", Batch, options.inputs, options.as_json, options.threads)
+def info(batch: Batch, reader: Reader) -> None:
+    """Show a .pcaz header, or any input's shape, axes and noise."""
+    from pcadenoise.io import readable
+
+    def work(source: Path) -> Outcome:
+        return _of_compressed(source) if has_extension(source) else _of_data(source, reader)
+
+    batch.run(work, accepts=lambda path: has_extension(path) or readable(path))
+
+
+def _of_compressed(source: Path) -> Outcome:
+    from pcadenoise.jobs.decompress import describe_compressed
+
+    header = describe_compressed(source)
+    return Outcome(header, str(source), {name.replace("_", " "): value for name, value in header.items()})
+
+
+def _of_data(source: Path, reader: Reader) -> Outcome:
+    data = reader(source)
+    run = pca.Pipeline([pca.stages.EstimateNoise()]).run(data)
+    low, high = float(run.summary.low.min()), float(run.summary.high.max())
+    metadata = sorted(data.metadata.keys() - {"format"})
+    figures = {"format": data.metadata["format"], "kind": run.layout.kind, "shape": data.shape, "axes": data.axes}
+    figures |= {"dtype": data.dtype.name, "alpha": data.alpha, "min": low, "max": high, "gaps": run.summary.gaps}
+    lines = {
+        "input": how_read(data),
+        "axes": f"{data.axes}, {'×'.join(map(str, data.shape))}",
+        "range": f"{number(low)} to {number(high)}" if low <= high else "no finite sample",
+        **({"gaps": f"{run.summary.gaps:,} NaN or infinite samples"} if run.summary.gaps else {}),
+        "noise": run.noise,
+        "metadata": ", ".join(metadata) or "none",
+    }
+    return Outcome({**figures, "metadata": metadata, **run.measures}, str(source), lines)
