@@ -1,0 +1,195 @@
+"""Filter groups of patches by shrinking the eigenvalues of their scatter, with no eigen-solver.
+
+With scatter S and noise N, the gain (S + N)⁻¹S scales each eigenvector's score by λ / (λ + σ²): Wiener's filter,
+for one inverse. A polynomial of that matrix has the same eigenvectors, so a few products more sharpen it into a
+threshold at λ = σ² whose gains stay bounded, however wrong the noise level is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcadenoise.core.compiled import kernel
+from pcadenoise.denoising.canvas import Groups, Tally, flatten, gather, scatter
+from pcadenoise.denoising.lanes import LANES, Lanes, at_most, clear, count_lanes, load, splat, store, subkernel
+from pcadenoise.denoising.matrices import (
+    Floats,
+    Indices,
+    add_scaled,
+    add_to_diagonal,
+    in_workspace,
+    multiply,
+    rescale,
+    squared_length,
+    sweep,
+    trace,
+    transpose,
+    workspace,
+)
+
+ROUND_OFF = 1e-6  # of the trace, added to the diagonal: float32 cannot resolve smaller eigenvalues
+BATCH = 32  # patches that are thresholded at once, within the first cache
+
+
+class Shrinkage(NamedTuple):
+    sharpness: int = 0  # how often the gain g becomes 3g² − 2g³; 0 leaves Wiener's
+    overshoot: float = 0.0  # a gain of 0 becomes minus this, to cancel noise that the kept components hold
+    trust: float = 0.0  # the pilot's share in a group's mean
+    caution: float = 0.0  # a group's weight is the noise that it lets through, to the power of minus this
+
+
+def filter_groups(
+    noisy: Floats, pilot: Floats, groups: Groups, levels: Floats, noise: Floats | None, rule: Shrinkage, tally: Tally
+) -> None:
+    """Shrink each group's patches along the eigenvectors of the pilot's patches.
+
+    The planes are (channels, *space). A group's N is its entry of `levels` times `noise`, or the identity if None.
+    """
+    length = len(tally.stencil.offsets)
+    canvas = flatten(noisy)
+    guide = canvas if pilot is noisy else flatten(pilot)
+    covariance = workspace(0, 0) if noise is None else in_workspace(noise)
+    rows, squares = workspace(4, groups.sizes.max(), length), workspace(3, length, length)
+    _filter_groups(canvas, guide, groups, levels.astype(np.float32), covariance, rule, tally, rows, squares)
+
+
+def mix_groups(noisy: Floats, groups: Groups, level: float, rule: Shrinkage, tally: Tally) -> None:
+    """Shrink each group along its own eigenvectors, as mixtures of its patches: quicker if they are few and long.
+
+    The groups are all of one size, a multiple of `LANES`.
+    """
+    length, size = len(tally.stencil.offsets), groups.sizes[0]
+    rows, squares = workspace(3, size, length), workspace(3, size, size)
+    _mix_groups(flatten(noisy), groups, level, rule, tally, rows, workspace(length, size), squares)
+
+
+def threshold_scores(noisy: Floats, starts: Indices, components: Floats, limits: Floats, tally: Tally) -> None:
+    """Project each patch on the components (rows), and drop the scores whose squares are within their limits."""
+    matrices = in_workspace(components.T), in_workspace(components), in_workspace(limits[None])
+    _threshold_scores(flatten(noisy), starts, *matrices, tally, workspace(3, BATCH, len(limits)), np.empty(BATCH))
+
+
+@kernel
+def _filter_groups(
+    noisy: Floats,
+    pilot: Floats,
+    groups: Groups,
+    levels: Floats,
+    noise: Floats,
+    rule: Shrinkage,
+    tally: Tally,
+    rows: Floats,
+    squares: Floats,
+) -> None:
+    patches, guides, filtered, mean, gain = rows[0], rows[1], rows[2], rows[3, 0], squares[0]
+    length = len(tally.stencil.offsets)
+    for group, level in enumerate(levels):
+        starts = groups.starts[groups.bounds[group] : groups.bounds[group + 1]]
+        count = len(starts)
+        gather(pilot, starts, tally.stencil, guides)
+        gather(noisy, starts, tally.stencil, patches)
+        for column in range(0, length, LANES):
+            theirs, own = _mean(guides, count, column), _mean(patches, count, column)
+            store(mean, column, own + (theirs - own) * splat(rule.trust))
+            _subtract(guides, count, column, theirs)
+            _subtract(patches, count, column, load(mean, column))
+        multiply(guides.T, guides, gain, length, count, length)
+        _scatter_to_gain(squares, noise, np.float64(level), rule, length)
+        multiply(patches, gain, filtered, count, length, length)
+        passed = squared_length(gain.reshape(-1), length * gain.shape[1]) / length if rule.caution else 1.0
+        weight = (passed + 1 / count) ** -rule.caution
+        for row, start in enumerate(starts):
+            scatter(filtered[row], mean, weight, start, tally)
+
+
+@kernel
+def _mix_groups(
+    noisy: Floats,
+    groups: Groups,
+    level: float,
+    rule: Shrinkage,
+    tally: Tally,
+    rows: Floats,
+    columns: Floats,
+    squares: Floats,
+) -> None:
+    patches, filtered, mean, gain = rows[0], rows[1], rows[2, 0], squares[0]
+    length, count = len(tally.stencil.offsets), groups.bounds[1]
+    for first in range(0, len(groups.starts), count):
+        starts = groups.starts[first : first + count]
+        gather(noisy, starts, tally.stencil, patches)
+        for column in range(0, length, LANES):
+            store(mean, column, _mean(patches, count, column))
+            _subtract(patches, count, column, load(mean, column))
+        transpose(patches, columns, count, length)
+        multiply(columns.T, columns, gain, count, length, count)
+        _scatter_to_gain(squares, gain[:0], level, rule, count)
+        multiply(gain, patches, filtered, count, count, length)
+        for row, start in enumerate(starts):
+            weight = 1 / (squared_length(gain[row], count) + 1 / count)
+            scatter(filtered[row], mean, weight, start, tally)
+
+
+@kernel
+def _threshold_scores(
+    noisy: Floats,
+    starts: Indices,
+    forward: Floats,
+    back: Floats,
+    limits: Floats,
+    tally: Tally,
+    rows: Floats,
+    kept: Floats,
+) -> None:
+    patches, scores, nothing = rows[0], rows[1], rows[2, 0]
+    length = len(tally.stencil.offsets)
+    for first in range(0, len(starts), BATCH):
+        batch = starts[first : first + BATCH]
+        gather(noisy, batch, tally.stencil, patches)
+        multiply(patches, forward, scores, len(batch), length, length)
+        for row in range(len(batch)):
+            kept[row] = 0
+            for column in range(0, length, LANES):
+                values = load(scores, (row, column))
+                small = at_most(values * values, load(limits, (0, column)))
+                store(scores, (row, column), clear(values, small))
+                kept[row] += LANES - count_lanes(small)
+        multiply(scores, back, patches, len(batch), length, length)
+        for row, start in enumerate(batch):
+            scatter(patches[row], nothing, 1 / max(kept[row], 1.0), start, tally)
+
+
+@subkernel
+def _scatter_to_gain(squares: Floats, noise: Floats, level: float, rule: Shrinkage, size: int) -> None:
+    """Turn the scatter in `squares[0]` into the matrix that filters rows; the other two squares are scratch."""
+    matrix, spare, other = squares[0], squares[1], squares[2]
+    add_to_diagonal(matrix, ROUND_OFF * trace(matrix, size), size)
+    if len(noise):
+        add_scaled(matrix, noise, level, size)
+        sweep(matrix, spare, size)
+        multiply(matrix, noise, spare, size, size, size)
+        rescale(spare, level, 1.0, matrix, size)
+    else:
+        add_to_diagonal(matrix, level, size)
+        sweep(matrix, spare, size)
+        rescale(matrix, level, 1.0, matrix, size)
+    for _ in range(rule.sharpness):
+        multiply(matrix, matrix, spare, size, size, size)
+        rescale(matrix, -2.0, 3.0, other, size)
+        multiply(spare, other, matrix, size, size, size)
+    if rule.overshoot:
+        rescale(matrix, 1 + rule.overshoot, -rule.overshoot, matrix, size)
+
+
+@subkernel
+def _mean(patches: Floats, count: int, column: int) -> Lanes:
+    sums = splat(0)
+    for row in range(count):
+        sums += load(patches, (row, column))
+    return sums * splat(1 / count)
+
+
+@subkernel
+def _subtract(patches: Floats, count: int, column: int, amount: Lanes) -> None:
+    for row in range(count):
+        store(patches, (row, column), load(patches, (row, column)) - amount)

@@ -1,0 +1,129 @@
+"""Arithmetic on small matrices, each held in the top left corner of a padded workspace."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcadenoise.denoising.lanes import (
+    LANES,
+    broadcast,
+    clear,
+    load,
+    splat,
+    store,
+    subkernel,
+    total,
+    transpose_square,
+)
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.intp]
+
+ROWS_AT_ONCE = 8  # running sums enough to keep the multipliers busy, and few enough for registers
+
+
+def padded(length: int) -> int:
+    """The length rounded up to whole vectors."""
+    return -(-length // LANES) * LANES
+
+
+def workspace(*shape: int) -> Floats:
+    """Zeros for matrices of up to `shape[-2:]`, padded, with each row starting a cache line."""
+    *count, rows, columns = shape
+    full = (*count, padded(rows), padded(columns) + LANES)
+    buffer = np.zeros(math.prod(full) + LANES, np.float32)
+    skip = -(buffer.ctypes.data // buffer.itemsize) % LANES
+    return buffer[skip : skip + math.prod(full)].reshape(full)
+
+
+def in_workspace(matrix: NDArray[np.floating]) -> Floats:
+    """A padded copy of the matrix."""
+    copy = workspace(*matrix.shape)
+    copy[: matrix.shape[0], : matrix.shape[1]] = matrix
+    return copy
+
+
+@subkernel
+def multiply(left: Floats, right: Floats, out: Floats, rows: int, inner: int, columns: int) -> None:
+    """out (rows, columns) = left (rows, inner) @ right (inner, columns)."""
+    for column in range(0, columns, LANES):
+        for row in range(0, rows, ROWS_AT_ONCE):
+            sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = sum6 = sum7 = splat(0)
+            for term in range(inner):
+                factor = load(right, (term, column))
+                sum0 += broadcast(left, (row, term)) * factor
+                sum1 += broadcast(left, (row + 1, term)) * factor
+                sum2 += broadcast(left, (row + 2, term)) * factor
+                sum3 += broadcast(left, (row + 3, term)) * factor
+                sum4 += broadcast(left, (row + 4, term)) * factor
+                sum5 += broadcast(left, (row + 5, term)) * factor
+                sum6 += broadcast(left, (row + 6, term)) * factor
+                sum7 += broadcast(left, (row + 7, term)) * factor
+            sums = (sum0, sum1, sum2, sum3, sum4, sum5, sum6, sum7)
+            for step in range(ROWS_AT_ONCE):
+                store(out, (row + step, column), sums[step])
+
+
+@subkernel
+def transpose(matrix: Floats, out: Floats, rows: int, columns: int) -> None:
+    """out (columns, rows) = matrix (rows, columns) transposed."""
+    for row in range(0, rows, LANES):
+        for column in range(0, columns, LANES):
+            transpose_square(matrix, (row, column), out)
+
+
+@subkernel
+def rescale(matrix: Floats, scale: float, diagonal: float, out: Floats, size: int) -> None:
+    """out (size, size) = scale * matrix + diagonal * identity."""
+    for column in range(0, size, LANES):
+        for row in range(size):
+            store(out, (row, column), splat(scale) * load(matrix, (row, column)))
+    add_to_diagonal(out, diagonal, size)
+
+
+@subkernel
+def add_scaled(matrix: Floats, other: Floats, scale: float, size: int) -> None:
+    """matrix (size, size) += scale * other."""
+    for column in range(0, size, LANES):
+        for row in range(size):
+            store(matrix, (row, column), load(matrix, (row, column)) + splat(scale) * load(other, (row, column)))
+
+
+@subkernel
+def squared_length(vector: Floats, length: int) -> float:
+    squares = splat(0)
+    for column in range(0, length, LANES):
+        squares += load(vector, column) * load(vector, column)
+    return total(squares)
+
+
+@subkernel
+def add_to_diagonal(matrix: Floats, amount: float, size: int) -> None:
+    for row in range(size):
+        matrix[row, row] += amount
+
+
+@subkernel
+def trace(matrix: Floats, size: int) -> float:
+    found = 0.0
+    for row in range(size):
+        found += matrix[row, row]
+    return found
+
+
+@subkernel
+def sweep(matrix: Floats, scratch: Floats, size: int) -> None:
+    """Replace a positive definite (size, size) matrix by minus its inverse (the sweep operator)."""
+    for pivot in range(size):
+        scale = 1 / matrix[pivot, pivot]
+        for column in range(0, size, LANES):  # by symmetry the pivot's row is also its column
+            store(scratch, (0, column), load(matrix, (pivot, column)))
+        for column in range(0, size, LANES):
+            at_pivot = 1 << (pivot - column) if column <= pivot < column + LANES else 0
+            minus_one = clear(splat(-1), ~at_pivot)
+            new_row = (clear(load(scratch, (0, column)), at_pivot) + minus_one) * splat(scale)
+            for row in range(size):
+                entries = clear(load(matrix, (row, column)), at_pivot)
+                store(matrix, (row, column), entries - broadcast(scratch, (0, row)) * new_row)
+            store(matrix, (pivot, column), new_row)
