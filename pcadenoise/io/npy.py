@@ -1,4 +1,4 @@
-"""NumPy's .npy. It holds no axes and no metadata, and pickled objects are never loaded."""
+"""NumPy's .npy. It is bare, with no axes or metadata, and pickled objects are never loaded."""
 
 from pathlib import Path
 
@@ -16,7 +16,9 @@ def read(path: Path) -> Data:
         shape, is_fortran, dtype = read_header(file)
         order = tuple(reversed(range(len(shape)))) if is_fortran else None
         samples = RawArray(path, file.tell(), shape, dtype, order=order)
-    data = Data(samples, name_axes(shape))  # which refuses objects, before their size is taken at its word
+    data = Data(
+        samples, name_axes(shape), {"bare": True}
+    )  # which refuses objects, before their size is taken at its word
     samples.checked()
     return data
 

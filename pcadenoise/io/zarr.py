@@ -53,11 +53,14 @@ def read(path: Path) -> Data:
         names = [axis if isinstance(axis, str) else axis["name"] for axis in described]
     found = {"version": array.metadata.zarr_format, "names": list(names or ()), "image": image}
     metadata = ours.get("metadata", {}) | {"zarr": found, "zarr_attributes": attributes}
-    return Data(Stored(path, array), ours.get("axes") or _axes(names, array.shape), metadata, ours.get("alpha", False))
+    axes = ours.get("axes") or _axes(names, array.shape)
+    if axes is None:
+        axes, metadata["bare"] = name_axes(array.shape), True
+    return Data(Stored(path, array), axes, metadata, ours.get("alpha", False))
 
 
 def write(path: Path, data: Data) -> None:
-    metadata = dict(data.metadata)
+    metadata = {name: value for name, value in data.metadata.items() if name != "bare"}
     source, attributes = metadata.pop("zarr", {}), dict(metadata.pop("zarr_attributes", {}))
     ours = {"axes": data.axes, "alpha": data.alpha, "metadata": metadata}
     attributes[OURS] = json.loads(json.dumps(ours, default=_as_text))
@@ -109,10 +112,10 @@ def _only_array(node: Any) -> Any:
     return next(iter(arrays.values()))
 
 
-def _axes(names: Any, shape: Shape) -> str:
-    """Letters for dimensions with the usual names; others leave it to the rule for bare arrays."""
+def _axes(names: Any, shape: Shape) -> str | None:
+    """Letters for the dimensions, if they all have the usual names."""
     letters = "".join(LETTERS.get(str(name).lower(), "") for name in names or ())
-    return letters if len(set(letters)) == len(shape) else name_axes(shape)
+    return letters if len(set(letters)) == len(shape) else None
 
 
 def _as_text(content: bytes) -> dict[str, str]:

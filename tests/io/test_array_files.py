@@ -148,4 +148,5 @@ def test_a_zarr_group_of_several_arrays_names_them(tmp_path, noise):
     group["left"], group["right"] = noise((2, 5, 6))
     with pytest.raises(PcaDenoiseError, match="left, right"):
         io.read(source)
-    assert io.read(source / "left").shape == (5, 6)
+    left = io.read(source / "left")
+    assert (left.shape, left.metadata["bare"]) == ((5, 6), True)

@@ -195,6 +195,33 @@ def test_an_ome_pyramid_gives_its_full_resolution(tmp_path, noise):
     assert_array_equal(io.read(source).samples, picture)
 
 
+def test_an_ome_stack_spread_over_files_is_read_whole(tmp_path, noise):
+    planes, names = noise((2, 5, 6)), ["z0.ome.tif", "z1.ome.tif"]
+    places = "".join(
+        f'<TiffData FirstZ="{z}" PlaneCount="1"><UUID FileName="{name}">urn:uuid:{z}</UUID></TiffData>'
+        for z, name in enumerate(names)
+    )
+    sizes = 'DimensionOrder="XYZCT" Type="uint8" SizeX="6" SizeY="5" SizeZ="2" SizeC="1" SizeT="1"'
+    for z, name in enumerate(names):
+        header = f'<OME UUID="urn:uuid:{z}"><Image><Pixels {sizes}>{places}</Pixels></Image></OME>'
+        tifffile.imwrite(tmp_path / name, planes[z], description=header, metadata=None, ome=False)
+    assert_array_equal(io.read(tmp_path / names[0]).samples, planes)
+
+
+def test_each_page_is_shown_in_its_own_palette(tmp_path, noise):
+    indices, tables = noise((9, 4, 5)), noise((9, 3, 256), "uint16")
+    with tifffile.TiffWriter(source := tmp_path / "a.tif") as file:
+        for page, table in zip(indices, tables, strict=True):
+            file.write(page, colormap=table, metadata=None)
+    assert_array_equal(io.read(source).samples[8], tables[8].T[indices[8]] >> 8)
+
+
+def test_an_imagej_unit_need_not_be_ascii(tmp_path, noise, rewrite):
+    tifffile.imwrite(source := tmp_path / "a.tif", noise((5, 6)), imagej=True)
+    tifffile.tiffcomment(source, "ImageJ=1.54\nunit=µm\n".encode("latin-1"))
+    assert io.read(rewrite(source)).metadata["imagej"]["unit"] == r"\u00B5m"
+
+
 def test_missing_ome_planes_are_refused(tmp_path, noise):
     tifffile.imwrite(source := tmp_path / "a.ome.tif", noise((2, 5, 6)), metadata={"axes": "ZYX"})
     tifffile.tiffcomment(source, tifffile.tiffcomment(source).replace('SizeZ="2"', 'SizeZ="3"'))

@@ -13,6 +13,7 @@ from pcadenoise.core.data import Data
 IMAGEJ_AXES = re.compile("T?[ZI]?C?YXS?")
 IMAGEJ_DTYPES = ("uint8", "uint16", "int16", "float32")
 IMAGEJ_SHAPE = ("ImageJ", "images", "channels", "slices", "frames")  # rewritten from the samples
+NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 OME_CALIBRATION = ("PhysicalSize", "TimeIncrement")
 OME_UNITS = {"um": "µm", "micron": "µm", "microns": "µm", "\\u00B5m": "µm", "inch": "in"}
 OME_UNITS |= {unit: unit for unit in ("nm", "µm", "mm", "cm", "m")}
@@ -22,8 +23,9 @@ def describe(file: tifffile.TiffFile, parts: list[tifffile.TiffPageSeries]) -> d
     if parts[0].kind in ("ome", "mmstack") and file.ome_metadata:
         images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image")
         fields = [_ome_fields(image) for image in images]
-        is_merged = parts[0].kind == "mmstack" and "R" in parts[0].axes
-        return {"ome": [_merged_positions(fields, parts[0])] if is_merged else fields[: len(parts)]}
+        if parts[0].kind == "mmstack" and "R" in parts[0].axes:
+            return {"ome": [_merged_positions(fields, parts[0])]}
+        return {"ome": [image for image, series in zip(fields, file.series, strict=False) if series in parts]}
     if parts[0].kind == "imagej":
         return {"imagej": _imagej_fields(file.imagej_metadata or {})}
     return {}
@@ -39,7 +41,9 @@ def imagej_header(data: Data) -> dict[str, Any]:
     header = data.metadata["imagej"] | {"axes": data.axes.replace("I", "Z")}
     if "LUTs" in header:
         header["LUTs"] = [np.frombuffer(table, np.uint8) for table in header["LUTs"]]
-    return dict(header)
+    # The description is ASCII, with ImageJ's escapes; the capitalised fields go in a tag of their own.
+    texts = {name: text for name, text in header.items() if name.islower() and isinstance(text, str)}
+    return dict(header) | {name: NOT_ASCII.sub(_escaped, text) for name, text in texts.items()}
 
 
 def ome_headers(data: Data) -> list[dict[str, Any]]:
@@ -59,6 +63,10 @@ def ome_headers(data: Data) -> list[dict[str, Any]]:
         {"axes": axes} | {key: item for key, item in image.items() if key not in counts or len(item) == counts[key]}
         for image in images
     ]
+
+
+def _escaped(letter: re.Match[str]) -> str:
+    return f"\\u{ord(letter[0]):04X}"
 
 
 def _imagej_fields(header: dict[str, Any]) -> dict[str, Any]:

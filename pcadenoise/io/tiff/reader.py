@@ -35,7 +35,7 @@ def read(path: Path, *, lazy: bool) -> Data:
             metadata["palette"] = palette.tobytes()
         elif page.colormap is not None:
             metadata["colormap"] = page.colormap.astype("<u2").tobytes()
-        samples = segments.samples(parts, shape, palette, lazy=lazy)
+        samples = segments.samples(parts, shape, expand=palette is not None, lazy=lazy)
         return Data(samples, axes, metadata, tags.has_alpha(page))
 
 

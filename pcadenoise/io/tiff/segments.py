@@ -21,6 +21,7 @@ from pcadenoise.core.spool import Spool, allocate
 from pcadenoise.io.failures import CUT_SHORT
 from pcadenoise.io.raw import RawArray
 from pcadenoise.io.slabs import SLAB_BYTES, regions
+from pcadenoise.io.tiff import tags
 
 DEFLATE = (tifffile.COMPRESSION.ADOBE_DEFLATE, tifffile.COMPRESSION.DEFLATE)
 
@@ -28,26 +29,22 @@ DEFLATE = (tifffile.COMPRESSION.ADOBE_DEFLATE, tifffile.COMPRESSION.DEFLATE)
 Piece = tuple[Array, tuple[int, ...]]
 
 
-def samples(
-    parts: list[tifffile.TiffPageSeries],
-    shape: tuple[int, ...],
-    palette: Array | None,
-    *,
-    lazy: bool,
-) -> Any:
+def samples(parts: list[tifffile.TiffPageSeries], shape: tuple[int, ...], *, expand: bool, lazy: bool) -> Any:
+    """The series, stacked to `shape`; with `expand`, each page in the colours of its own palette."""
     first = parts[0].keyframe
-    dtype = np.dtype(first.dtype if palette is None else np.uint8)
+    dtype = np.dtype(np.uint8 if expand else first.dtype)
     pages: list[Any] = [page for series in parts for page in series]
     if any(page is None for page in pages):
         raise PcaDenoiseError("some of its planes are missing; are the set's other files with it?")
-    offset = parts[0].dataoffset if len(parts) == 1 and palette is None else None
+    offset = parts[0].dataoffset if len(parts) == 1 and not expand else None
     if offset is not None:
         return _in_place(pages[0], offset, shape)
-    stored = (len(pages), *first.shaped[:-1], first.shaped[-1] if palette is None else 3)
+    stored = (len(pages), *first.shaped[:-1], 3 if expand else first.shaped[-1])
     if math.prod(stored) != math.prod(shape):
         raise PcaDenoiseError(CUT_SHORT)
     unpacked = _room(stored, dtype) if lazy else np.empty(stored, dtype)
     for index, page in enumerate(pages):
+        palette = tags.palette(page.aspage()) if expand else None
         for block, corner in _pieces(page):
             fits = (slice(0, size - at) for size, at in zip(first.shaped, corner, strict=True))
             shown = _shown(block[tuple(fits)], first.bitspersample, palette)

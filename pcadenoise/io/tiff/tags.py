@@ -36,7 +36,8 @@ def palette(page: tifffile.TiffPage) -> Array | None:
     """A palette picture's (entries, 3) colours; 16-bit indices are labels and stay as they are."""
     if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None or page.bitspersample > 8:
         return None
-    return np.ascontiguousarray(page.colormap.T >> 8, np.uint8)
+    shift = 8 if page.colormap.max() > 255 else 0  # some writers store 8 bits, and viewers allow for it
+    return np.ascontiguousarray(page.colormap.T >> shift, np.uint8)
 
 
 def describe(file: tifffile.TiffFile, page: tifffile.TiffPage) -> dict[str, Any]:

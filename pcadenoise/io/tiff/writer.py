@@ -23,7 +23,7 @@ from pcadenoise.io.tiff import camera, microscopy, tags
 CLASSIC_BYTES = 2**32 - 2**26  # above it BigTIFF is needed; the rest is room for the directories
 STRIP_BYTES = 2**18
 DEFLATE_LEVEL = 3  # the default takes up to twice as long and saves about 2%
-NO_PREDICTOR = 1
+NO_PREDICTOR, INTEGER_PREDICTOR, FLOAT_PREDICTOR = 1, 2, 3
 CHANNELS = {"rgb": 3, "cmyk": 4, "cielab": 3, "icclab": 3, "itulab": 3, "ycbcr": 3}  # other models have 1
 
 
@@ -34,12 +34,7 @@ def write(path: Path, data: Data) -> None:
     ome = "ome" in metadata or ".ome.tif" in path.name.lower()
     imagej = not ome and "imagej" in metadata and microscopy.fits_imagej(data)
     bigtiff = not imagej and math.prod(data.shape) * data.dtype.itemsize > CLASSIC_BYTES
-    if ome:
-        headers: list[Any] = microscopy.ome_headers(data)
-    elif imagej:
-        headers = [microscopy.imagej_header(data)]
-    else:
-        headers = [None if data.axes in ("YX", "YXS", "SYX") and 1 not in data.shape[2:] else {"axes": data.axes}]
+    headers = _headers(data, ome=ome, imagej=imagej)
     options = _colour_options(data, imagej=imagej) | tags.options(metadata, bigtiff=bigtiff)
     options |= {"dtype": data.dtype, "shape": data.shape[len(headers) > 1 :]}
     # Only one plain run of whole bytes can be filled tile by tile.
@@ -61,6 +56,16 @@ def objection(data: Data) -> str | None:
     if "X" not in data.axes or "Y" not in data.axes:
         return "a signal"
     return "1-bit samples in several channels" if data.dtype == bool and _samples_axis(data) is not None else None
+
+
+def _headers(data: Data, *, ome: bool, imagej: bool) -> list[Any]:
+    """What goes in the description of each image in the file. An ordinary picture needs nothing."""
+    if ome:
+        return microscopy.ome_headers(data)
+    if imagej:
+        return [microscopy.imagej_header(data)]
+    is_ordinary = data.axes in ("YX", "YXS", "SYX") and 1 not in data.shape[2:]
+    return [None if is_ordinary else {"axes": data.axes}]
 
 
 def _samples_axis(data: Data) -> int | None:
@@ -113,7 +118,7 @@ def _write_compressed(file: tifffile.TiffWriter, data: Data, headers: list[Any],
         row_axis -= 1  # tifffile drops trailing axes of length 1
     rows = max(1, STRIP_BYTES // (math.prod(data.shape[row_axis + 1 :]) * data.dtype.itemsize))
     is_narrow_integer = data.dtype.kind in "iu" and data.dtype.itemsize <= 4
-    predictor = 3 if data.dtype.kind == "f" else 2 if is_narrow_integer else NO_PREDICTOR
+    predictor = FLOAT_PREDICTOR if data.dtype.kind == "f" else INTEGER_PREDICTOR if is_narrow_integer else NO_PREDICTOR
     strips = _strips(data.samples, data.shape[: row_axis + 1], rows, predictor)
     per_image = math.prod(data.shape[:row_axis]) // len(headers) * math.ceil(data.shape[row_axis] / rows)
     for header in headers:
@@ -128,10 +133,8 @@ def _strips(samples: Samples, outer: Shape, rows: int, predictor: int) -> Iterat
     def encode(key: tuple[int | slice, ...]) -> bytes:
         block = np.asarray(samples[*key, *(slice(None) for _ in inner)])
         block = np.ascontiguousarray(block, block.dtype.newbyteorder("<")).reshape(len(block), inner[0], -1)
-        block = (
-            np.packbits(block, axis=1) if block.dtype == bool else tifffile.TIFF.PREDICTORS[predictor](block, axis=1)
-        )
-        return bytes(imagecodecs.deflate_encode(block.tobytes(), level=DEFLATE_LEVEL))
+        predict = np.packbits if block.dtype == bool else tifffile.TIFF.PREDICTORS[predictor]
+        return bytes(imagecodecs.deflate_encode(predict(block, axis=1).tobytes(), level=DEFLATE_LEVEL))
 
     tops = range(0, outer[-1], rows)
     return thread_map(encode, ((*page, slice(top, top + rows)) for page in np.ndindex(outer[:-1]) for top in tops))
