@@ -2,15 +2,16 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 from pcadenoise.io.table_header import OPENING_ROWS, Row, opening_rows, typical_rows
-from pcadenoise.io.table_numbers import is_number
+from pcadenoise.io.table_numbers import is_number, spread
 from pcadenoise.io.table_sheet import Sheet, is_blank, read_sheet
 
 SEPARATORS = "\t;|, "  # commas and spaces come last, since they also occur inside numbers
@@ -70,34 +71,37 @@ def _read_lines(lines: Iterator[str], encoding: str) -> tuple[Sheet, Dialect]:
     mark = BYTE_ORDER_MARK if opening[0].startswith(BYTE_ORDER_MARK) else ""
     opening[0] = opening[0].removeprefix(mark)
     separator = _find_separator(opening)
-    sheet = read_sheet(_rows(chain(opening, lines), separator), separator)
+    padding = " " if _is_padded(opening, separator) else ""
+    sheet = read_sheet(_rows(chain(opening, lines), separator, padding), separator)
 
-    reader = csv.reader(opening, delimiter=separator, skipinitialspace=True)
+    reader = _reader(opening, separator, padding)
     head_lines = max((reader.line_num for _ in islice(reader, len(sheet.head))), default=0)
     head = mark + "".join(opening[:head_lines])
     body = "".join(line for line in opening[head_lines : head_lines + STYLED_LINES] if line.strip())
-    return sheet, _dialect(body, separator, encoding, head)
+    line_end = re.findall(r"\r\n?|\n", re.sub(_QUOTED, "", body) + head + "\n")[0]
+    return sheet, Dialect(separator, padding, line_end, encoding, head, _quoted_columns(body, separator))
 
 
-def _dialect(body: str, separator: str, encoding: str, head: str) -> Dialect:
-    """The dialect whose padding, quotes and line ends are those of the first rows of data."""
+def _is_padded(lines: list[str], separator: str) -> bool:
+    """Whether a space follows most separators, and so is no part of the cells."""
+    text = re.sub(_QUOTED, "x", "".join(spread(lines, STYLED_LINES)))
+    return separator != " " and text.count(f"{separator} ") > 0.6 * text.count(separator)
+
+
+def _quoted_columns(body: str, separator: str) -> tuple[int, ...]:
+    """The columns whose filled cells all stand in quotes."""
     rows = list(_raw_rows(body, separator))
-    rows = [row for row in rows if len(row) == len(rows[0])]
-    padded = {cell.startswith(" ") for row in rows for cell in row[1:] if cell}
-    quoted = [{cell.lstrip().startswith('"') for cell in cells if cell.strip()} for cells in zip(*rows, strict=True)]
-    line_end = re.search(r"\r\n?|\n", re.sub(_QUOTED, "", body) + head)
-    return Dialect(
-        separator,
-        padding=" " if padded == {True} and separator != " " else "",
-        line_end=line_end[0] if line_end else "\n",
-        encoding=encoding,
-        head=head,
-        quoted_columns=tuple(place for place, found in enumerate(quoted) if found == {True}),
-    )
+    columns = zip(*(row for row in rows if len(row) == len(rows[0])), strict=True)
+    starts = [{cell.strip()[:1] for cell in cells} - {""} for cells in columns]
+    return tuple(place for place, letters in enumerate(starts) if letters == {'"'})
 
 
-def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+def _reader(lines: Iterable[str], separator: str, padding: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=" " in (separator, padding), strict=True)
+
+
+def _rows(lines: Iterator[str], separator: str, padding: str) -> Iterator[Row]:
+    reader = _reader(lines, separator, padding)
     finished = 0
     try:
         for row in reader:
@@ -125,11 +129,12 @@ def _find_separator(lines: list[str]) -> str:
 
 
 def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
-    """Whether rows such as 12,5 stand under a lone heading."""
+    """Whether rows such as 12,5 stand under a lone heading, or among rows such as 12,05."""
     filled = [line for line in lines if line.strip()]
     headings = [line for line in filled if not _DECIMAL_COMMA.fullmatch(line)]
-    with_comma = sum("," in line for line in filled)
-    return 0 < len(headings) < with_comma and not any("," in line or is_number(line) for line in headings)
+    if any("," in line or is_number(line) for line in headings) or len(headings) >= sum("," in line for line in filled):
+        return False
+    return bool(headings or re.search(r"-0,|,0\d", "".join(filled)))
 
 
 def _raw_rows(text: str, separator: str) -> Iterator[Row]:

@@ -17,8 +17,9 @@ OPENING_CELLS = 60_000  # of a wide table fewer rows are looked at, but more tha
 FEWEST_ROWS = 8
 LONG_SCALE = 7  # more numbers than this are not in order by chance
 _FRACTION = re.compile(r"\d[.,]\d")
+_SETTING = re.compile(r":( |$)|^sep=")  # as in "Exported: today"
 _UNSIGNED = re.compile(r"\s*\d+([.,]\d+)?\s*")
-_SPOILT_DATA = re.compile(r"\d[.,]?\d|^#[A-Z]")  # a date, "about 12" or #DIV/0!, but not m/s2
+_SPOILT_DATA = re.compile(r"\d\W?\d|^#[A-Z]+[/!?]")  # a date, "about 12" or #DIV/0!, but not m/s2
 
 
 def opening_rows(rows: Iterator[Row]) -> list[Row]:
@@ -54,7 +55,11 @@ def find_header(opening: list[Row], typical: list[Row]) -> tuple[int | None, int
     first = next(index for index, count in enumerate(numbers) if count >= enough)
 
     worded = [
-        index for index in range(first) if words[index] >= max(1, numbers[index]) and len(opening[index]) >= width - 1
+        index
+        for index in range(first)
+        if words[index] >= max(1, numbers[index])
+        and len(opening[index]) >= (width if width <= 2 else width - 1)
+        and not (numbers[index] and _is_spoilt(filled[index]))
     ]
     header = max(_last_run(worded), key=lambda index: _name_count(opening[index]), default=None)
     if header is not None and 2 * _name_count(opening[header]) >= len(numeric):
@@ -81,13 +86,18 @@ def _last_run(indices: list[int]) -> list[int]:
 
 def _name_count(row: Row) -> int:
     """Titles, group names and units repeat or leave gaps, so the header has most of these."""
-    return len({cell.strip() for cell in row} - {""})
+    return len({cell.strip() for cell in row} - {""}) - bool(_SETTING.search(row[0]))
+
+
+def _is_spoilt(cells: list[str]) -> bool:
+    """Whether the words among the cells look like data gone wrong, rather than like names."""
+    return any(_SPOILT_DATA.search(cell) for cell in cells if not is_number(cell))
 
 
 def _is_units(row: Row, words: int) -> bool:
     """Whether a row without numbers below the header describes the columns."""
     if words:
-        return not any(map(_SPOILT_DATA.search, row))
+        return not _is_spoilt(row)
     return {cell.strip() for cell in row} - {""} == {"-"}
 
 
@@ -95,10 +105,10 @@ def _is_numeric_header(row: Row, data_row: Row) -> bool:
     """Whether a row of numbers names its columns by years, wavelengths or doses."""
     corner, first_cell = row[0].strip(), data_row[0].strip()
     if is_number(first_cell) and not is_number(corner) and not is_gap(corner):
-        return True
+        return not _is_spoilt([corner])
     scale, data_scale = _scale(row), _scale(data_row)
     return len(scale) > 0 and (
-        (bool(first_cell) and not corner)
+        (not corner and not is_gap(first_cell) and not is_number(first_cell))
         or len(scale) > LONG_SCALE >= len(data_scale)
         or (_is_regular(scale) and not _is_regular(data_scale))
         or (all(cell.strip().isdigit() for cell in row[-2:]) and all(map(_FRACTION.search, data_row[-2:])))

@@ -1,6 +1,7 @@
 """Rows of cells sorted into a table's columns and the rest: titles, blank rows and totals."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -9,7 +10,7 @@ from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io.table_header import Row, find_header, opening_rows, typical_rows
 from pcadenoise.io.table_numbers import END, is_number, proven_decimal, spread
 
-FOOTER_ROWS = 20
+FOOTER_ROWS = 200
 CHUNK_ROWS = 256  # turned into columns at a time; more keep the garbage collector busy
 _TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|mean|average|итого|合计|合計):?",
@@ -138,17 +139,23 @@ def _chunks(rows: Iterator[Row], width: int) -> Iterator[tuple[list[Row], list[R
         yield held[:-FOOTER_ROWS], []
         held = held[-FOOTER_ROWS:]
     end = len(held)
-    while end > 0 and _is_footer(held[end - 1], width):
+    labels = Counter(map(_first_filled, held))
+    while end > 0 and _is_footer(held[end - 1], width, labels):
         end -= 1
     yield held[:end], held[end:]
 
 
-def _is_footer(row: Row, width: int) -> bool:
-    filled = [cell.strip() for cell in row if cell.strip()]
-    if not filled or (filled[0].startswith("#") and len(row) < width):
+def _is_footer(row: Row, width: int, labels: Counter[str]) -> bool:
+    """Whether the row is blank, a remark or a total. A label that other rows share is a category."""
+    label = _first_filled(row)
+    if not label or (label.startswith("#") and len(row) < width):
         return True
-    is_remark = width > 1 and filled == [row[0].strip()] and not is_number(row[0])
-    return is_remark or bool(_TOTAL.fullmatch(filled[0]))
+    is_remark = width > 1 and is_blank(row[1:]) and not is_number(label)
+    return is_remark or (labels[label] == 1 and bool(_TOTAL.fullmatch(label)))
+
+
+def _first_filled(row: Row) -> str:
+    return next(filter(None, map(str.strip, row)), "")
 
 
 def _fitted(row: Row, names: list[str], number: int) -> Row:
