@@ -12,7 +12,9 @@ from . import terminal
 from .compress import compress
 from .decompress import decompress
 from .denoise import denoise
+from .experiment import experiment
 from .info import info
+from .report import report
 from .run import run
 from .stages import stages
 
@@ -31,8 +33,9 @@ class OneLineErrors(click.Group):
     """A group that ends every mistake, failure and interruption with one line and the right exit status."""
 
     def main(self, *args: Any, **options: Any) -> NoReturn:
+        options["standalone_mode"] = False
         try:
-            sys.exit(super().main(*args, **options | {"standalone_mode": False}) or 0)
+            sys.exit(super().main(*args, **options) or 0)
         except click.exceptions.NoArgsIsHelpError as request:
             request.show()
             sys.exit(2)
@@ -51,7 +54,7 @@ def pcadenoise() -> None:
     """Denoise, compress and analyse pictures, stacks, spectral cubes and signals with PCA."""
 
 
-for command in (compress, decompress, denoise, info, run, stages):
+for command in (compress, decompress, denoise, experiment, info, report, run, stages):
     pcadenoise.add_command(command)
 
 

@@ -19,7 +19,7 @@ PATH = click.Path(path_type=Path, readable=False)
 SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
 
-class Parsed(click.ParamType):
+class Parsed(click.ParamType[Any]):
     """A value that `parse` makes from text; `expected` says what to type instead of text that it rejects."""
 
     def __init__(self, name: str, expected: str, parse: Callable[[str], Any]) -> None:
@@ -66,7 +66,10 @@ def bundle(name: str, record: type, *decorators: Decorator) -> Decorator:
             fields = {field.name: given.pop(field.name) for field in dataclasses.fields(record) if field.name in given}
             return command(**given, **{name: record(**fields)})
 
-        return functools.reduce(lambda inner, decorator: decorator(inner), reversed(decorators), bundled)
+        decorated: Command = bundled
+        for decorator in reversed(decorators):
+            decorated = decorator(decorated)
+        return decorated
 
     return decorate
 
@@ -87,6 +90,7 @@ encoding = click.option("--encoding", metavar="NAME", help="CSV: the text encodi
 channel_axis = click.option("--channel-axis", type=AXIS, default="auto", help="The axis of channels or bands, or none.")
 patch = click.option("--patch", type=PATCH, help="The patch size for -k, such as 8 or 4x8x8.")
 stage = click.option("--stage", "stage_names", multiple=True, metavar="NAME", help="Add a measuring stage; repeatable.")
+figures = click.option("--figures", type=PATH, metavar="DIR", help="Also save each figure as a PNG.")
 strip = click.option("--strip", is_flag=True, help="Leave out personal metadata, such as EXIF and comments.")
 
 batch = bundle("batch", Batch, inputs, output, force, as_json, threads)

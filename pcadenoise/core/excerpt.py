@@ -12,6 +12,7 @@ from pcadenoise.core.samples import fill_gaps
 from pcadenoise.core.tiles import Tiled
 
 PLACES = 5  # tried along each axis in the search for detail
+DETAIL_STEP = 4  # samples; wide enough for edges to outweigh noise
 SHOWN_CHANNELS = 4
 TRACE_SIDES = 2  # a stretch of signal is this many times as long as a crop is wide
 
@@ -25,7 +26,7 @@ class Excerpt:
 
     @classmethod
     def of(cls, data: Tiled, side: int) -> "Excerpt":
-        """The place, at most `side` wide, where the data vary most."""
+        """The place, at most `side` wide, with the most detail."""
         dimensions = len(data.space)
         wanted = {1: (TRACE_SIDES * side,), 2: (side, side), 3: (1, side, side)}[dimensions]
         shape = tuple(map(min, wanted, data.space))
@@ -34,7 +35,7 @@ class Excerpt:
             starts[0] = [data.space[0] // 2]
         channels = _shown_channels(data)
         candidates = (cls(_box(data, start, shape), channels) for start in itertools.product(*starts))
-        return max(candidates, key=lambda excerpt: excerpt._variation(data))
+        return max(candidates, key=lambda excerpt: excerpt._interest(data))
 
     def read(self, value: Tiled) -> Array:
         """All the channels there, as (length, channels) or (rows, columns, channels)."""
@@ -53,9 +54,12 @@ class Excerpt:
         rows = (data.read(Region(item, (*front, row, 0), (*back, row + 1, width))) for row in range(0, height, step))
         return np.stack([row.reshape(width, -1)[::step, list(self.channels)] for row in rows])
 
-    def _variation(self, data: Tiled) -> float:
-        block = fill_gaps(self.read(data), data.summary)[..., self.channels[0]]
-        return float(np.std(block, dtype=float))
+    def _interest(self, data: Tiled) -> float:
+        """How much the samples change over a few steps, counted for less towards the borders."""
+        plane = fill_gaps(self.read(data), data.summary)[..., self.channels[0]].astype(float)
+        detail = np.abs(np.diff(plane[::DETAIL_STEP], axis=0)).sum()
+        off_centre = np.abs(np.add(self.region.start, self.region.stop) / data.space - 1).max()
+        return float(detail * (1 - off_centre / 2))
 
 
 def central_region(data: Tiled, shape: Shape) -> Region:

@@ -4,7 +4,9 @@ import base64
 import math
 from collections.abc import Iterable
 from importlib.metadata import version
+from numbers import Integral, Real
 from pathlib import Path
+from typing import TypeGuard
 
 import jinja2
 
@@ -40,13 +42,17 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 def number(value: object, digits: int = 4) -> str:
     """A value for reading: `digits` significant figures, and a dash where there is none."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if value is None or (is_number(value) and math.isnan(value)):
         return "\N{EN DASH}"
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if not is_number(value):
         return str(value)
-    if isinstance(value, int) or 10 ** (digits - 1) <= abs(value) < 1e9:
+    if isinstance(value, Integral) or 10 ** (digits - 1) <= abs(value) < 1e9:
         return f"{value:,.0f}"
     return f"{value:.{digits}g}".replace("inf", "∞")
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def percent(share: float, decimals: int = 1) -> str:

@@ -19,6 +19,7 @@ SKY = "#56b4e9"
 PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK, MUTED)
 MARKERS = "os^DvPX*"  # tell series apart on a black-and-white print
 
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 FIGURE_SIZE = (4.8, 3.3)  # inches; at a phone's width the text is still about 10 px
 
 SETTINGS: dict[Any, Any] = {
@@ -64,6 +65,13 @@ def log_axis(ax: Axes, which: str) -> None:
     low, high = sorted(axis.get_view_interval())
     steps = (1, 2, 5) if high < 500 * low else (1,)
     axis.set_major_locator(LogLocator(subs=steps, numticks=8))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
     axis.set_minor_formatter(NullFormatter())
     axis.set_minor_locator(LogLocator(subs=()))
+
+
+def _short(value: float) -> str:
+    if 1e-3 <= value < 1e5:
+        return f"{value:,g}"
+    digits, exponent = f"{value:.2e}".split("e")
+    return f"{float(digits):g}×10{str(int(exponent)).translate(SUPERSCRIPTS)}".removeprefix("1×")

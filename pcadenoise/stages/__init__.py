@@ -1,6 +1,7 @@
 """The built-in stages."""
 
-from pcadenoise.stages.baselines import Baseline
+from pcadenoise.stages.baselines import NonLocalMeans, TotalVariation, Wavelet
+from pcadenoise.stages.denoising import Denoise
 from pcadenoise.stages.measures import Psnr, ReconstructionError, Ssim, VarianceLost
 from pcadenoise.stages.noise import AddNoise, EstimateNoise
 from pcadenoise.stages.projection import Fit, Patches, Reconstruct, Standardise, Truncate
@@ -9,7 +10,10 @@ from pcadenoise.stages.projection import Fit, Patches, Reconstruct, Standardise,
 __all__ = [  # noqa: RUF022
     "AddNoise",
     "EstimateNoise",
-    "Baseline",
+    "Denoise",
+    "NonLocalMeans",
+    "Wavelet",
+    "TotalVariation",
     "Patches",
     "Standardise",
     "Fit",

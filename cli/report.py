@@ -1,0 +1,89 @@
+"""`pcadenoise report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import pcadenoise as pca
+
+from . import options
+from .batch import Batch
+from .measures import named_stages, summary_lines
+from .paths import Guard, Output, is_folder
+from .reader import Reader, how_read
+from .terminal import Outcome, number
+
+if TYPE_CHECKING:
+    from pcadenoise.jobs.analyse import Analysis
+
+EXAMPLES = """\b
+Examples:
+  pcadenoise report photo.png -k 20
+  pcadenoise report noisy.tif --reference clean.tif
+  pcadenoise report cube.npy --channel-axis -1 --csv numbers.csv --figures figures/
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.option("-k", type=options.RANK, default="auto", help="The k to feature; by default, the suggested one.")
+@click.option(
+    "--reference", type=options.PATH, metavar="CLEAN", help="The same data without noise, to measure against."
+)
+@click.option("--rates/--no-rates", default=True, help="Whether to compress the data and plot bytes against PSNR.")
+@click.option("--csv", "sheet", type=click.Path(), metavar="FILE", help="Also write the numbers for every k.")
+@options.figures
+@options.patch
+@options.stage
+@options.reader
+@options.batch
+def report(
+    batch: Batch,
+    reader: Reader,
+    reference: Path | None,
+    sheet: str | None,
+    figures: Path | None,
+    stage_names: tuple[str, ...],
+    **settings: Any,
+) -> None:
+    """Write an HTML page on what the top k components keep and lose."""
+    from pcadenoise.jobs.analyse import analyse
+    from pcadenoise.report.analysis import report_charts, report_page
+    from pcadenoise.report.charts import save_figures
+    from pcadenoise.report.page import write_page
+    from pcadenoise.report.sheets import write_records
+
+    stages, also_read = named_stages(stage_names), [reference] if reference else []
+    is_batch = len(batch.inputs) > 1 or is_folder(batch.inputs[0])
+    if reference and is_batch:
+        raise pca.OptionError("--reference is the clean version of one input; give one input")
+
+    def work(source: Path, target: Path, sheet_target: Path | None) -> Outcome:
+        if target.suffix.lower() not in (".html", ".htm"):
+            raise pca.OptionError(f"a report is an HTML page, so {target} must end in .html")
+        data = reader(source)
+        analysis = analyse(data, reference=reader(reference) if reference else None, stages=stages, **settings)
+        page = report_page(analysis, source.name)
+        if figures:
+            charts, folder = report_charts(analysis), figures / target.stem if is_batch else figures
+            for chart in charts:
+                Guard([source, *also_read], batch.force).check(chart.path_in(folder))
+            save_figures(charts, folder)
+        if sheet_target:
+            write_records(sheet_target, analysis.by_k())
+        write_page(target, page)
+        lines = {"input": how_read(data), **_summary(analysis)}
+        return Outcome({"output": target, **analysis.as_dict()}, f"{source} → {target}", lines)
+
+    sheets = Output(sheet, ".report", ".csv") if sheet else None
+    batch.run(work, Output(batch.output, ".report", ".html"), sheets, also_read=also_read)
+
+
+def _summary(analysis: "Analysis") -> dict[str, Any]:
+    measures = {name: value for name, value in analysis.run.measures.items() if not name.startswith("reference_")}
+    lines = {"suggested k": f"{analysis.suggested_k}, above a noise floor of {number(analysis.noise_floor)}"}
+    if analysis.clean_error:
+        best = analysis.step(analysis.clean_error.best_k)
+        psnr = best.measures["reference_psnr"]
+        lines["best k"] = f"{best.k}, {'exact' if psnr is None else f'{psnr:.2f} dB'} against the reference"
+    return lines | summary_lines(measures)

@@ -1,0 +1,89 @@
+"""Real bytes against PSNR: .pcaz files beside JPEG, WebP and AVIF."""
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from PIL import Image, features
+
+from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.excerpt import central_region
+from pcadenoise.core.metrics import Errors
+from pcadenoise.core.threads import thread_map
+from pcadenoise.pipeline import Run, Stage
+
+SAMPLE_VALUES = 3 * 2**20  # a colour megapixel; of larger data, the centre is compressed
+PSNR_TARGETS = (28, 34, 40, 46)
+RANKS = 3  # how many values of k are compressed
+MOST_PIXELS_A_SIDE = 16383  # WebP's limit
+
+# Pillow's options for each codec, at its best for PSNR within its usual effort, and the qualities to try.
+PEERS: dict[str, tuple[dict[str, Any], tuple[int, ...]]] = {
+    "AVIF": ({"speed": 6, "subsampling": "4:4:4", "advanced": {"tune": "psnr"}, "max_threads": 1}, (20, 50, 80)),
+    "WebP": ({"method": 4}, (10, 60, 90)),
+    "JPEG": ({"optimize": True}, (10, 25, 50, 75, 88, 95)),
+}
+
+
+@dataclass(frozen=True)
+class Rate:
+    """One compressed file. `psnr` is that of what it decodes to, and None if that is exact."""
+
+    codec: str
+    setting: int
+    bytes: int
+    psnr: float | None
+
+
+@dataclass(frozen=True)
+class MeasureRates(Stage):
+    """Compress the bare samples in several ways. Sets `run.rates`, and `run.rate_sample`, the shape compressed."""
+
+    def __call__(self, run: Run) -> Run:
+        sample = run.data.read(central_region(run.data, _sample_shape(run.data.space, run.data.channels)))
+        rates = thread_map(operator.call, [*_peer_trials(sample), *_own_trials(sample, run)])
+        return run.replace(rates=list(rates), rate_sample=sample.shape)
+
+
+def _sample_shape(space: Shape, channels: int) -> Shape:
+    """All of `space`, or with its longest axes cut until it fits."""
+    shape = np.array(space)
+    while shape.prod() * channels > SAMPLE_VALUES:
+        shape[shape.argmax()] = shape.max() * 15 // 16
+    return tuple(shape.tolist())
+
+
+def _own_trials(sample: Array, run: Run) -> Iterator[Callable[[], Rate]]:
+    patch = tuple(map(min, run.grid.size, sample.shape))
+    full = int(np.prod(patch)) * sample.shape[-1]
+    for target in PSNR_TARGETS:
+        yield partial(_own_rate, sample, "psnr", psnr=target)
+    for k in sorted({round(k) for k in np.geomspace(1, full, RANKS + 2)[1:-1].tolist()}):
+        yield partial(_own_rate, sample, "k", k=k, patch=patch)
+
+
+def _own_rate(sample: Array, option: str, **options: Any) -> Rate:
+    from pcadenoise.jobs.compress import compression_pipeline
+
+    run = compression_pipeline(**options).run(sample, channel_axis=-1)
+    codec = "compress -k" if option == "k" else f"compress --{option}"
+    return Rate(codec, options[option], run.encoded.size, run.measures["psnr"])
+
+
+def _peer_trials(sample: Array) -> Iterator[Callable[[], Rate]]:
+    is_picture = sample.ndim == 3 and sample.shape[-1] in (1, 3) and max(sample.shape) <= MOST_PIXELS_A_SIDE
+    if is_picture and sample.dtype == np.uint8:
+        for codec, (_, qualities) in PEERS.items():
+            if codec == "JPEG" or features.check(codec.lower()):
+                yield from (partial(_peer_rate, sample, codec, quality) for quality in qualities)
+
+
+def _peer_rate(sample: Array, codec: str, quality: int) -> Rate:
+    picture, file = Image.fromarray(sample[..., 0] if sample.shape[-1] == 1 else sample), BytesIO()
+    picture.save(file, codec, quality=quality, **PEERS[codec][0])
+    decoded = np.asarray(Image.open(file).convert(picture.mode)).reshape(sample.shape)
+    return Rate(codec, quality, len(file.getvalue()), Errors.of(sample, decoded).measures(255)["psnr"])

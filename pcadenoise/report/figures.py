@@ -1,0 +1,96 @@
+"""The figures of a report. Each draws an `Analysis` on a matplotlib axes."""
+
+import itertools
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
+
+from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.jobs.analyse import Analysis
+from pcadenoise.report.display import ERROR_COLOURS, Display, display_for
+from pcadenoise.report.spectrum import ROUND_OFF, component_axis, mark_k
+from pcadenoise.report.style import BLUE, INK, MARKERS, MUTED, ORANGE, RED, SKY, log_axis, plain
+
+CODEC_COLOURS = {"compress --psnr": BLUE, "compress -k": SKY, "AVIF": RED, "WebP": ORANGE, "JPEG": MUTED}
+
+
+def plot_error_identity(ax: Axes, analysis: Analysis) -> None:
+    """The variance lost as a line, and the measured projection error as rings on it."""
+    basis = analysis.run.basis
+    ranks = np.arange(1, len(basis.eigenvalues) + 1)
+    lost = np.array([basis.variance_lost(k) for k in ranks])
+    measured_at, errors = np.transpose([(step.k, step.measures["projection_error"]) for step in analysis.steps])
+    least = ROUND_OFF * basis.variance_total if lost[0] > ROUND_OFF * basis.variance_total else -1
+    ax.plot(ranks[lost > least], lost[lost > least], color=BLUE, label="variance lost")
+    rings = {"color": RED, "markersize": 7, "markerfacecolor": "none", "label": "measured error"}
+    ax.plot(measured_at[errors > least], errors[errors > least], "o", **rings)  # type: ignore[arg-type]
+    component_axis(ax, len(ranks))
+    if least > 0:
+        log_axis(ax, "y")
+    ax.set(xlabel="Components kept, k", ylabel="Squared error per patch")
+    ax.legend(loc="lower left")
+
+
+def plot_measure(ax: Axes, analysis: Analysis, name: str) -> None:
+    """One measure of the steps against k, such as "psnr" or a user's own."""
+    values = np.array([step.measures.get(name) for step in analysis.steps], dtype=float)
+    ax.plot([step.k for step in analysis.steps], values, "o-", color=BLUE)
+    component_axis(ax, len(analysis.eigenvalues))
+    ax.set(xlabel="Components kept, k", ylabel={"psnr": "PSNR (dB)", "ssim": "SSIM"}.get(name, plain(name)))
+
+
+def plot_clean_error(ax: Axes, analysis: Analysis) -> None:
+    """The error against the reference, as the signal that is lost plus the noise that is kept."""
+    error = analysis.clean_error
+    if error is None:
+        raise PcaDenoiseError("this figure needs clean data: give analyse a reference")
+    ranks = np.arange(1, len(error.total) + 1)
+    ax.plot(ranks, error.total, color=INK, linewidth=2.2, marker="o" * (len(ranks) == 1), label="total error")
+    ax.plot(ranks, error.signal_lost, "--", color=BLUE, label="signal lost")
+    ax.plot(ranks, error.noise_kept, "-.", color=RED, label="noise kept")
+    mark_k(ax, error.best_k, "best k")
+    component_axis(ax, len(ranks))
+    # Room for the whole rise of the noise, and above it for the legend.
+    top = 1.45 * max(error.total[-1], min(error.total[0], 2.5 * error.total.min()))
+    ax.set(xlabel="Components kept, k", ylabel="Mean squared error", ylim=(0, top or 1))
+    ax.legend(loc="upper right", ncols=2, columnspacing=1)
+
+
+def plot_rates(ax: Axes, analysis: Analysis) -> None:
+    """The PSNR of real compressed files against their size. Exact files have no PSNR and are left out."""
+    for marker, (codec, colour) in zip(itertools.cycle(MARKERS), CODEC_COLOURS.items()):
+        points = sorted((rate.bytes, rate.psnr) for rate in analysis.rates if rate.codec == codec and rate.psnr)
+        if points:
+            ax.plot(*np.transpose(points), color=colour, marker=marker, label=codec, zorder=2 + (colour == BLUE))
+    if ax.lines:
+        log_axis(ax, "x")
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+        ax.legend(loc="best")
+    ax.set(xlabel="File size (bytes)", ylabel="PSNR (dB)")
+
+
+def plot_original(ax: Axes, analysis: Analysis) -> None:
+    """The excerpt of the input."""
+    display_of(analysis).draw(ax, analysis.run.excerpt.shown(analysis.run.data))
+
+
+def plot_reconstruction(ax: Axes, analysis: Analysis, k: int | None = None) -> None:
+    """The excerpt as rebuilt from `k` components."""
+    display_of(analysis).draw(ax, analysis.step(k).shown)
+
+
+def plot_error_map(ax: Axes, analysis: Analysis, k: int | None = None) -> None:
+    """Where in the excerpt the reconstruction from `k` components misses."""
+    error, label = analysis.step(k).error, "Error (RMS over channels)"
+    if error.ndim == 1:
+        ax.plot(analysis.run.excerpt.region.start[0] + np.arange(len(error)), error, color=RED, linewidth=0.8)
+        ax.set(xlabel="Sample", ylabel=label)
+    else:
+        ax.figure.colorbar(ax.imshow(error, cmap=ERROR_COLOURS, vmin=0, interpolation="nearest"), label=label)
+        ax.set_axis_off()
+
+
+def display_of(analysis: Analysis) -> Display:
+    run = analysis.run
+    return display_for(run.excerpt.shown(run.data), run.source.metadata.get("colour"))

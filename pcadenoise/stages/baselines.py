@@ -1,0 +1,78 @@
+"""scikit-image's denoisers as stages, to compare against. Each needs `run.noise`."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.core.errors import check_number
+from pcadenoise.core.samples import cast_like, fill_gaps
+from pcadenoise.core.tiles import Window
+from pcadenoise.pipeline import Run, Stage
+
+# By the number of axes, in units of sigma. The cut-offs and weights are near the best for PSNR on ordinary data.
+NON_LOCAL_SETTINGS = {1: (7, 11, 1.0), 2: (5, 6, 0.7), 3: (3, 3, 0.4)}  # patch side, search distance, cut-off h
+VARIATION_WEIGHTS = {1: 2.0, 2: 0.7, 3: 0.45}
+
+
+@dataclass(frozen=True)
+class Baseline(Stage):
+    """Denoise each item whole, in units of the noise. `strength` scales the default setting."""
+
+    strength: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_number("strength", self.strength)
+
+    def __call__(self, run: Run) -> Run:
+        sigma, summary = run.noise.sigma, run.summary
+        if not sigma or not self.strength:
+            return run.replace(result=run.data)
+
+        def denoised(_: Window, block: Array) -> Array:
+            scaled = (fill_gaps(block, summary) - summary.middle) / sigma
+            cleaned = self.denoise(scaled.astype(np.float32)).reshape(block.shape)
+            return cast_like(cleaned.astype(float) * sigma + summary.middle, block)
+
+        return run.replace(result=run.data.retiled(run.data.space).map_tiles(denoised).persist())
+
+    @abstractmethod
+    def denoise(self, block: Array) -> Array:
+        """Denoise (*space, channels), whose noise has a standard deviation of 1."""
+
+
+@dataclass(frozen=True)
+class NonLocalMeans(Baseline):
+    """Denoise with scikit-image's non-local means."""
+
+    def denoise(self, block: Array) -> Array:
+        from skimage.restoration import denoise_nl_means
+
+        side, reach, cut_off = NON_LOCAL_SETTINGS[block.ndim - 1]
+        rows = block[None] if block.ndim == 2 else block  # it takes no signals, so one becomes a picture of one row
+        return denoise_nl_means(rows, side, reach, h=cut_off * self.strength, sigma=1, channel_axis=-1)
+
+
+@dataclass(frozen=True)
+class Wavelet(Baseline):
+    """Denoise with scikit-image's BayesShrink wavelet thresholding."""
+
+    def denoise(self, block: Array) -> Array:
+        from scipy.fft import dct, idct
+        from skimage.restoration import denoise_wavelet
+
+        # Across RGB this gives luma and two chromas, as scikit-image advises, and leaves the noise's level as it is.
+        planes = np.moveaxis(dct(block, norm="ortho"), -1, 0)
+        cleaned = [denoise_wavelet(plane, self.strength, "sym4") for plane in planes]
+        return idct(np.stack(cleaned, axis=-1), norm="ortho")
+
+
+@dataclass(frozen=True)
+class TotalVariation(Baseline):
+    """Denoise with scikit-image's total variation (Chambolle)."""
+
+    def denoise(self, block: Array) -> Array:
+        from skimage.restoration import denoise_tv_chambolle
+
+        return denoise_tv_chambolle(block, weight=VARIATION_WEIGHTS[block.ndim - 1] * self.strength, channel_axis=-1)
