@@ -77,7 +77,7 @@ class Batch:
             try:
                 source.stat()
                 plans[source] = paths = [
-                    output and output.path_for(source, is_one_of_several=several) for output in outputs
+                    output.path_for(source, is_one_of_several=several) if output else None for output in outputs
                 ]
                 targets += [(source, path) for path in paths if path]
                 for path in filter(None, paths):

@@ -15,7 +15,7 @@ Example:
 @click.command(epilog=EXAMPLES)
 @options.as_json
 def stages(as_json: bool) -> None:
-    """List the stages, built in and from plugins, with their options."""
+    """List the stages and their options, plugins included."""
     from pcadenoise.stages.discovery import find_stage, stage_options, stage_targets
 
     for name in stage_targets():

@@ -4,7 +4,6 @@ import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Any
 
 from pcadenoise.core.errors import PcaDenoiseError
@@ -38,7 +37,7 @@ def use_cluster(address: str = "local") -> Iterator[Any]:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except (OSError, ValueError) as error:
             raise PcaDenoiseError(f"no Dask cluster with workers answers at {address}: {error}") from error
-        stack.enter_context(setting(scheduler, partial(_on_cluster, client)))
+        stack.enter_context(setting(scheduler, lambda tasks: _on_cluster(client, tasks)))
         yield client
 
 

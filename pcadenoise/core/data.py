@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -97,6 +98,8 @@ def _checked(channel_axis: object, shape: Shape) -> int | None:
 
 
 def _as_samples(value: Any) -> Samples:
+    if isinstance(value, str | PathLike):
+        raise PcaDenoiseError("this takes an array, not a file's name; open the file with pcadenoise.read")
     if np.ma.is_masked(value):
         raise PcaDenoiseError("masked arrays are not supported: mark the gaps with array.filled(np.nan)")
     if hasattr(value, "chunks") and not hasattr(value, "dims"):  # Dask, Zarr and HDF5 arrays stay lazy
