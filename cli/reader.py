@@ -23,7 +23,7 @@ class Reader:
         from pcadenoise.io import strip_personal
 
         data = pca.read(path, lazy=True, **vars(self))
-        if self.channel_axis == "auto" and data.metadata["format"] == "npy" and data.axes == "ZYX":
+        if self.channel_axis == "auto" and data.metadata.get("bare") and data.axes == "ZYX":
             raise pca.OptionError(
                 f"an array of {'×'.join(map(str, data.shape))} could be a spectral cube or a volume; "
                 "give --channel-axis: the axis of the bands (such as -1), or none for a volume"

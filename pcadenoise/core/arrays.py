@@ -25,3 +25,8 @@ class Samples(Protocol):
 def comes_from(library: str, value: object) -> bool:
     """Whether `value` is an object of an optional library, without importing that library."""
     return type(value).__module__.partition(".")[0] == library
+
+
+def is_shared(samples: object) -> bool:
+    """Whether this is a store that tasks on any machine may read, and write a tile of, by themselves."""
+    return getattr(samples, "is_shared", False)

@@ -20,7 +20,7 @@ LOOPBACK = "127.0.0.1"
 def use_cluster(address: str = "local") -> Iterator[Any]:
     """Work on the Dask cluster at `address` inside the block, which gets its client. "local" starts one on loopback.
 
-    Workers read Zarr stores themselves. The tiles of any other input are read here and sent to them.
+    Workers read and write Zarr stores themselves. The tiles of any other format travel through this process.
     """
     try:
         import dask

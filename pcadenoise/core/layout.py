@@ -1,12 +1,14 @@
 """The door: from the user's axes to the one inner layout (*batch, *space, channels), and back."""
 
 import itertools
+from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array, Key, Samples, Shape
+from pcadenoise.core.arrays import Array, Key, Samples, Shape, is_shared
 from pcadenoise.core.data import SPACE_LETTERS, Data, find_channel_axis
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.regions import Region, plan_tile
@@ -73,6 +75,10 @@ class Layout:
         """A block (*space, channels) with the user's order of axes."""
         return block[..., 0] if self.channel_axis is None else np.moveaxis(block, -1, self._channel_place)
 
+    def put(self, target: Any, region: Region, block: Array) -> None:
+        """Assign a block (*space, channels) to its place in an array with the user's axes."""
+        target[self.key(region)] = self.outward(block)
+
     def tiled(self, samples: Samples) -> Tiled:
         """The user's array in the inner layout."""
 
@@ -104,8 +110,12 @@ class LazySamples:
 
     def store(self, target: Any) -> None:
         """Compute the samples into `target`, an array of the same shape, assigning to it tile by tile."""
-        for region, block in self.tiled.blocks():
-            target[self.layout.key(region)] = self.layout.outward(block)
+        put = partial(self.layout.put, target)
+        if is_shared(target):
+            deque(self.tiled.each(lambda window, block: put(window.region, block)), maxlen=0)
+        else:
+            for region, block in self.tiled.blocks():
+                put(region, block)
 
     def persist(self) -> "LazySamples":
         return LazySamples(self.tiled.persist(), self.layout, self.dtype)
@@ -126,7 +136,7 @@ class LazySamples:
         for item in itertools.product(*(spans[axis] for axis in layout.batch_axes)):
             block = self.tiled.read(Region(item, start, stop))[..., channels.start : channels.stop]
             place = tuple(index - spans[axis].start for index, axis in zip(item, layout.batch_axes, strict=True))
-            piece[layout.key(Region(place, (0,) * len(start), block.shape[:-1]))] = layout.outward(block)
+            layout.put(piece, Region(place, (0,) * len(start), block.shape[:-1]), block)
         return piece.reshape([len(span) for span in chosen if isinstance(span, range)])
 
 

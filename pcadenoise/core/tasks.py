@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array, Key, Samples, comes_from
+from pcadenoise.core.arrays import Array, Key, Samples, is_shared
 from pcadenoise.core.threads import serial_blas, thread_map, use_threads
 
 Value = TypeVar("Value")
@@ -40,8 +40,8 @@ def read_block(samples: Samples, key: Key) -> Array:
 
 
 def shipped(samples: Samples, key: Key) -> Task | Array:
-    """A read as it goes to another machine: that can reach a Zarr store itself, and is sent any other block."""
-    return Task(read_block, samples, key) if comes_from("zarr", samples) else read_block(samples, key)
+    """A read as it goes to another machine: that reads a shared store itself, and is sent any other block."""
+    return Task(read_block, samples, key) if is_shared(samples) else read_block(samples, key)
 
 
 Scheduler: TypeAlias = Callable[[Iterable[Task]], Iterator[Any]]
