@@ -1,7 +1,9 @@
 """What the benchmarks share: sample pictures, timing and Markdown tables."""
 
 import importlib.util
+import os
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +13,13 @@ import numpy as np
 from PIL import Image
 
 COMMAND = str(Path(sys.executable).with_name("pcadenoise"))
+# A child's peak memory starts at its parent's, so each command gets a small parent of its own.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def pictures(folder: Path | None, samples: Sequence[str]) -> dict[str, np.ndarray]:
@@ -40,3 +49,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def cost(*arguments: object, **environment: str) -> tuple[float, float]:
+    """The seconds and peak megabytes of one pcadenoise command (POSIX only)."""
+    command = [sys.executable, "-c", MEASURE, COMMAND, *map(str, arguments)]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | environment).stdout
+    seconds, peak = map(float, printed.split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)

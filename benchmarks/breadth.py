@@ -1,0 +1,103 @@
+"""Seconds for every command and public function, on a tiny and a large input of each kind, and for the first run."""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pandas as pd
+from harness import cost, print_table, timed
+from inputs import KINDS, make
+
+import pcadenoise as pca
+
+JOBS = (
+    "info",
+    "denoise",
+    "compress",
+    "lossless",
+    "decompress",
+    "fit",
+    "report",
+    "experiment",
+    "table",
+    "read",
+    "write",
+)
+PIPELINE = '[[stage]]\nname = "patches"\n[[stage]]\nname = "fit"\n'
+NOTHING = "–"
+
+
+def commands(kind: str, source: Path, is_large: bool) -> dict[str, tuple[object, ...]]:
+    out = source.parent / "out"
+    out.mkdir(exist_ok=True)
+    into = ("-o", out, "--force")
+    if kind == "table":
+        return {"table": ("table", source, *into), "info": ("info", source)}
+    (source.parent / "fit.toml").write_text(PIPELINE)
+    found = {
+        "info": ("info", source),
+        "denoise": ("denoise", source, *into),
+        "lossless": ("compress", source, "--max-error", 0, *into),
+        "compress": ("compress", source, *into),
+        "decompress": ("decompress", out, "--force"),
+        "fit": ("run", source.parent / "fit.toml", source),
+    }
+    if kind != "folder":
+        found["report"] = ("report", source, *into)
+    if not is_large:  # on a large input an experiment is mostly scikit-image's time
+        found["experiment"] = ("experiment", source, "-k", 5, "-o", source.parent / "experiment", "--force")
+    return found
+
+
+def functions(kind: str, source: Path) -> dict[str, Callable[[], object]]:
+    if kind == "folder":
+        return {}
+    data = pca.read(source)
+    files = {"read": lambda: pca.read(source), "write": lambda: pca.write(source.with_stem("copy"), data, force=True)}
+    if kind == "table":
+        frame = pd.read_csv(source)
+        return {"table": lambda: pca.analyse_table(frame), **files}
+    blob = pca.compress(data)
+    return {
+        "info": lambda: pca.estimate_noise(data),
+        "denoise": lambda: pca.denoise(data),
+        "compress": lambda: pca.compress(data),
+        "lossless": lambda: pca.compress(data, max_error=0),
+        "decompress": lambda: pca.decompress(blob),
+        "fit": lambda: pca.fit(data),
+        **files,
+    }
+
+
+def rows(kinds: list[str]) -> Iterator[list[str]]:
+    for kind in kinds:
+        for is_large in (False, True):
+            with tempfile.TemporaryDirectory() as scratch:
+                source = make(kind, is_large, Path(scratch))
+                shape = (
+                    f"{len(list(source.iterdir()))} thumbnails"
+                    if kind == "folder"
+                    else "×".join(map(str, pca.read(source).shape))
+                )
+                # The tiny input comes first, and its repeats absorb any compiling.
+                inside = {
+                    job: f"{timed(call, 1 if is_large else 3)[1]:.2f}" for job, call in functions(kind, source).items()
+                }
+                whole = {job: f"{cost(*line)[0]:.1f}" for job, line in commands(kind, source, is_large).items()}
+                pairs = (f"{whole.get(job, NOTHING)} / {inside.get(job, NOTHING)}" for job in JOBS)
+                yield [f"{kind}, {shape}", *(pair.replace(f"{NOTHING} / {NOTHING}", "") for pair in pairs)]
+
+
+def first_runs() -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        for job, line in commands("picture", make("picture", False, Path(scratch)), False).items():
+            cache = {"NUMBA_CACHE_DIR": str(Path(scratch, f"cache-{job}"))}
+            yield [job, *(f"{cost(*line, **cache)[0]:.1f}" for _ in range(2))]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kinds", nargs="*", default=KINDS, metavar="KIND", help=", ".join(KINDS))
+    print_table(["Command / function, s", *JOBS], rows(parser.parse_args().kinds))
+    print_table(["Job", "First run, s", "Second run, s"], first_runs())
