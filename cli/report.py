@@ -12,7 +12,7 @@ from .batch import Batch
 from .measures import named_stages, summary_lines
 from .paths import Guard, Output, is_folder
 from .reader import Reader, how_read
-from .terminal import Outcome, number
+from .terminal import Outcome
 
 if TYPE_CHECKING:
     from pcadenoise.jobs.analyse import Analysis
@@ -81,7 +81,7 @@ def report(
 
 def _summary(analysis: "Analysis") -> dict[str, Any]:
     measures = {name: value for name, value in analysis.run.measures.items() if not name.startswith("reference_")}
-    lines = {"suggested k": f"{analysis.suggested_k}, above a noise floor of {number(analysis.noise_floor)}"}
+    lines: dict[str, Any] = {"suggested k": analysis.suggested_k}
     if analysis.clean_error:
         best = analysis.step(analysis.clean_error.best_k)
         psnr = best.measures["reference_psnr"]

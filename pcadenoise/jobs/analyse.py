@@ -1,21 +1,18 @@
 """What the top k components keep and lose, at every k."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
-
-import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import ChannelAxis
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import describe
-from pcadenoise.core.rank import noise_floor, rank_above_noise
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.jobs.analyse_rates import MeasureRates, Rate
 from pcadenoise.pipeline import Pipeline, Run, Stage
-from pcadenoise.stages.analysis import CleanError, SplitError, Step, Sweep
+from pcadenoise.stages.analysis import CleanError, SplitError, Step, Sweep, suggested_k
+from pcadenoise.stages.noise import EstimateNoise
 from pcadenoise.stages.projection import Fit, Patches, Truncate
 
 
@@ -31,13 +28,13 @@ class Analysis:
 
     @property
     def noise_floor(self) -> float:
-        """The level at which the eigenvalues flatten out: the variance of white noise."""
-        return noise_floor(self.run.basis)
+        """The estimated variance of the noise, which is its mean share of an eigenvalue."""
+        return self.run.noise.sigma**2
 
     @property
     def suggested_k(self) -> int:
         """How many components stand clear of the noise."""
-        return rank_above_noise(self.run.basis)
+        return suggested_k(self.run)
 
     @property
     def k(self) -> int:
@@ -92,9 +89,8 @@ class Analysis:
             "suggested_k": self.suggested_k,
             "best_k": self.clean_error.best_k if self.clean_error else None,
             "noise_floor": self.noise_floor,
-            "noise_sigma": math.sqrt(self.noise_floor),
             "largest_difference": self.largest_difference,
-            "eigenvalues": np.asarray(self.eigenvalues).tolist(),
+            "eigenvalues": self.eigenvalues.tolist(),
             "steps": [dict(step.measures) for step in self.steps],
             "rates": [asdict(rate) for rate in self.rates],
         }
@@ -117,7 +113,7 @@ def analyse(
     """
     Truncate(k)  # a wrong k is refused before the work starts
     run = Run.of(data, channel_axis)
-    steps: list[Stage] = [Patches(patch), Fit()]
+    steps: list[Stage] = [Patches(patch), EstimateNoise(), Fit()]
     if reference is not None:
         run = run.replace(clean=clean_twin(run, reference, channel_axis))
         steps.append(SplitError())

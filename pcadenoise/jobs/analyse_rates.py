@@ -14,6 +14,7 @@ from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.excerpt import central_region
 from pcadenoise.core.metrics import Errors
 from pcadenoise.core.threads import thread_map
+from pcadenoise.jobs.compress import compression_pipeline
 from pcadenoise.pipeline import Run, Stage
 
 SAMPLE_VALUES = 3 * 2**20  # a colour megapixel; of larger data, the centre is compressed
@@ -67,8 +68,6 @@ def _own_trials(sample: Array, run: Run) -> Iterator[Callable[[], Rate]]:
 
 
 def _own_rate(sample: Array, option: str, **options: Any) -> Rate:
-    from pcadenoise.jobs.compress import compression_pipeline
-
     run = compression_pipeline(**options).run(sample, channel_axis=-1)
     codec = "compress -k" if option == "k" else f"compress --{option}"
     return Rate(codec, options[option], run.encoded.size, run.measures["psnr"])

@@ -82,14 +82,14 @@ def run_experiment(
     runner = Runner(experiment, Journal(Path(journal)) if journal else None)
     report, cases = progress.get(), len(settings.inputs) * max(1, len(settings.noise))
     with setting(progress, None):
-        for done, (name, noise, run) in enumerate(_cases(experiment, read)):
-            for share in runner.try_methods(name, noise, run):
+        for done, (case, run) in enumerate(_cases(experiment, read)):
+            for share in runner.try_methods(case, run):
                 if report:
                     report(round(100 * (done + share)), 100 * cases)
     return experiment
 
 
-def _cases(experiment: Experiment, read: Callable[[Path], Data]) -> Iterator[tuple[str, str, Run]]:
+def _cases(experiment: Experiment, read: Callable[[Path], Data]) -> Iterator[tuple[Case, Run]]:
     settings, seen = experiment.settings, Counter[str]()
     for index, path in enumerate(map(Path, settings.inputs)):
         seen[path.name] += 1
@@ -98,7 +98,7 @@ def _cases(experiment: Experiment, read: Callable[[Path], Data]) -> Iterator[tup
             reference = read(Path(settings.references[index])) if settings.references else None
             for noise, run in noisy_runs(read(path), reference, settings.noise, settings.seed):
                 experiment.checksums[name] = checksum(run.data if reference else run.reference)
-                yield name, noise, run
+                yield Case.of(name, noise, run), run
         except PcaDenoiseError as error:
             experiment.failed.append((name, error.with_traceback(None)))
 
@@ -110,10 +110,10 @@ class Runner:
     experiment: Experiment
     journal: Journal | None
 
-    def try_methods(self, name: str, noise: str, run: Run) -> Iterator[float]:
+    def try_methods(self, case: Case, run: Run) -> Iterator[float]:
         """Try every variant of every method on one case, yielding the share of them that is done."""
         settings = self.experiment.settings
-        case, sample = Case.of(name, noise, run), EstimateNoise()(_sample(run))
+        sample = EstimateNoise()(_sample(run))
         checksums = checksum(run.data), checksum(run.reference)
         for index, method in enumerate(map(Method.of, settings.methods)):
             try:
@@ -122,7 +122,7 @@ class Runner:
                     self._add(case, run, method, variant, checksums)
                     yield (index + done / len(variants)) / len(settings.methods)
             except PcaDenoiseError as error:
-                self.experiment.failed.append((f"{name}, {method.name}", error.with_traceback(None)))
+                self.experiment.failed.append((f"{case.input}, {method.name}", error.with_traceback(None)))
 
     def _add(self, case: Case, run: Run, method: Method, variant: Variant, checksums: tuple[str, str]) -> None:
         if variant.misfit:

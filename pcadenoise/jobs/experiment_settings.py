@@ -56,11 +56,11 @@ class Settings:
         """The options with which the files are read."""
         return {name: getattr(self, name) for name in READING}
 
-    def to_toml(self, folder: Path, **records: Mapping[str, str]) -> str:
-        """The text of a settings file in `folder`, to which its paths are relative."""
+    def to_toml(self, folder: Path | None, **records: Mapping[str, str]) -> str:
+        """The text of a settings file in `folder`, to which its paths are relative. With None they stay as they are."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         for name in PATH_LISTS:
-            values[name] = [Path(os.path.relpath(os.path.realpath(path), folder.resolve())) for path in values[name]]
+            values[name] = [_seen_from(folder, Path(path)) for path in values[name]]
         values["channel_axis"] = {None: "none", "auto": None}.get(values["channel_axis"], values["channel_axis"])
         lines = [f"{name} = {_toml(value)}" for name, value in values.items() if value not in (None, (), [])]
         for title, record in records.items():
@@ -105,6 +105,10 @@ def read_settings(path: str | Path) -> dict[str, Any]:
     if given.get("channel_axis") == "none":
         given["channel_axis"] = None
     return given
+
+
+def _seen_from(folder: Path | None, path: Path) -> Path:
+    return Path(os.path.relpath(path.parent.resolve(), folder.resolve()), path.name) if folder else path
 
 
 def _toml(value: Any) -> str:

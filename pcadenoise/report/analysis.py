@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 from pcadenoise.core.layout import describe
 from pcadenoise.core.rank import rank_for_variance
@@ -67,7 +68,7 @@ def own_measures(analysis: Analysis) -> list[str]:
 
 
 def _page_charts(analysis: Analysis) -> list[Chart]:
-    spectrum = {"eigenvalues": analysis.eigenvalues, "k": analysis.suggested_k}
+    spectrum: dict[str, Any] = {"eigenvalues": analysis.eigenvalues, "k": analysis.suggested_k}
     drawings = [
         ("components", "The leading components", plot_components),
         ("error", "Variance lost and measured error", figures.plot_error_identity),

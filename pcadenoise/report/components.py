@@ -12,13 +12,14 @@ from pcadenoise.report.style import BLUE, MUTED, plain
 
 PATCHES_SHOWN = 32
 CURVES_SHOWN = 8
+WHITE = 1.25  # times the largest entry, so that a flat component shows against the page
 MOST_LINES = 16  # overlaid in one component's lane
 
 
 def components_are(analysis: Analysis) -> str:
     """What the components look like: "patches", "waveforms" or "spectra"."""
     size, channels = analysis.run.grid.size, analysis.run.data.channels
-    if len(size) == 1 and size[0] > 1:
+    if len(size) == 1 and (size[0] > 1 or channels == 1):
         return "waveforms"
     return "spectra" if len(size) == 1 or channels > MAX_PICTURE_CHANNELS else "patches"
 
@@ -43,19 +44,18 @@ def _plot_patches(ax: Axes, boxes: Array) -> None:
     planes = boxes[..., None, :] if is_colour else boxes[..., None].repeat(3, axis=-1)
     planes = planes if planes.ndim == 6 else planes[:, None]  # (component, slice, row, column, plane, RGB)
     count, slices, height, _, channels, _ = planes.shape
-    spaced = np.pad(planes, [(0, 0), (0, 0), (0, 1), (0, 1), (0, 0), (0, 0)], constant_values=1)
+    spaced = np.pad(planes, [(0, 0), (0, 0), (0, 1), (0, 1), (0, 0), (0, 0)], constant_values=WHITE)
     if slices == 1:
         tiles = spaced[:, 0].transpose(0, 1, 3, 2, 4).reshape(count, height + 1, -1, 3)
     else:
         tiles = spaced.transpose(0, 4, 2, 1, 3, 5).reshape(count, channels * (height + 1), -1, 3)
     tiles = tiles[:, :-1, :-1]
     columns = min(count, max(1, min(8, round(12 * tiles.shape[1] / tiles.shape[2]))))
-    rows = min(math.ceil(count / columns), 4)
-    aspect = tiles.shape[1] / tiles.shape[2]
-    label_room = 0.06 * columns
+    aspect, label_room = tiles.shape[1] / tiles.shape[2], 0.06 * columns
+    rows = min(math.ceil(count / columns), max(1, int(0.8 * columns / (aspect + label_room))))
     for index, tile in enumerate(tiles[: rows * columns]):
         left, top = 1.15 * (index % columns), (aspect + label_room) * (index // columns)
-        ax.imshow(0.5 + tile / 2, extent=(left, left + 1, top + aspect, top), interpolation="none")
+        ax.imshow((0.5 + tile / WHITE / 2).clip(0, 1), extent=(left, left + 1, top + aspect, top), interpolation="none")
         ax.text(left + 0.5, top + aspect + 0.1 * label_room, str(index + 1), ha="center", va="top", size=8, c=MUTED)
     ax.set(xlim=(0, 1.15 * columns - 0.15), ylim=(rows * (aspect + label_room), 0))
     ax.set_axis_off()

@@ -1,5 +1,6 @@
 """How an excerpt of the data is shown: as a picture, or as traces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from typing import TypeAlias
@@ -9,13 +10,14 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from PIL import Image
 
-from pcadenoise.core.arrays import Array
+from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.report.charts import Chart
 from pcadenoise.report.page import data_uri
 from pcadenoise.report.style import BLUE, RED
 
 ERROR_COLOURS = colormaps["magma"].resampled(16)  # few levels keep the page small
+TRACE_SIZE = (3.2, 2.4)  # inches
 CLIPPED = 0.5  # per cent at each end of a stretched range, so that a hot pixel does not darken the rest
 
 
@@ -45,10 +47,10 @@ class Picture:
         """The block as a lossless picture for a page."""
         return embed_pixels(self.pixels(block))
 
-    def embed_residual(self, residual: Array, sigma: float) -> str:
+    def embed_residual(self, before: Array, after: Array, sigma: float) -> str:
         """Differences about mid-grey, with three times `sigma` as black and white."""
         reach = 3 * sigma or 1.0
-        return Picture(-reach, reach).embed(residual)
+        return Picture(-reach, reach).embed(_difference(before, after))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +70,13 @@ class Traces:
 
     def embed(self, block: Array) -> str:
         """The block as a drawing for a page."""
-        chart = Chart("traces", "Traces", lambda ax: self.draw(ax, block), (4.8, 3.3))
+        chart = Chart("traces", "Traces", lambda ax: self.draw(ax, block), TRACE_SIZE)
         return data_uri(chart.render("svg"), "image/svg+xml")
 
-    def embed_residual(self, residual: Array, sigma: float) -> str:
+    def embed_residual(self, before: Array, after: Array, sigma: float = 0) -> str:
         """Differences, on the scale of the traces themselves."""
         reach = (self.high - self.low) / 2
-        return Traces(-reach, reach, RED).embed(residual)
+        return Traces(-reach, reach, RED).embed(_difference(before, after))
 
 
 Display: TypeAlias = Picture | Traces
@@ -96,7 +98,7 @@ def embed_pixels(pixels: Array) -> str:
     return data_uri(file.getvalue(), "image/webp")
 
 
-def describe_excerpt(excerpt: Excerpt, shape: tuple[int, ...]) -> str:
+def describe_excerpt(excerpt: Excerpt, shape: Shape, channel_names: Sequence[str] = ()) -> str:
     """Which part of data of `shape` (*batch, *space, channels) is shown, counting from 0; empty if all of it."""
     region = excerpt.region
     names = {1: ["sample"], 2: ["row", "column"], 3: ["slice", "row", "column"]}[len(region.start)]
@@ -104,9 +106,15 @@ def describe_excerpt(excerpt: Excerpt, shape: tuple[int, ...]) -> str:
     for name, start, stop, extent in zip(names, region.start, region.stop, shape[len(region.item) : -1], strict=True):
         if stop - start < extent:
             parts.append(f"{name} {start:,}" if stop - start == 1 else f"{name}s {start:,} to {stop - 1:,}")
-    if len(excerpt.channels) < shape[-1]:
+    if len(channel_names) == shape[-1]:
+        parts.append(", ".join(channel_names[channel] for channel in excerpt.channels))
+    elif len(excerpt.channels) < shape[-1]:
         parts.append(f"channels {', '.join(map(str, excerpt.channels))}")
     return "; ".join(parts)
+
+
+def _difference(before: Array, after: Array) -> Array:
+    return np.subtract(before, after, dtype=float, where=np.isfinite(before), out=np.zeros(before.shape))
 
 
 def _ranges(block: Array, clipped: float) -> tuple[Array, Array]:

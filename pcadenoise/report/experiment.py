@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from pcadenoise.jobs.experiment import COLUMNS, Experiment, Trial
+from pcadenoise.core.arrays import Array
+from pcadenoise.jobs.experiment import COLUMNS, Experiment, Settings, Trial
 from pcadenoise.jobs.experiment_cases import Case
 from pcadenoise.jobs.experiment_ranking import Standing, best_of_each_method, rankings
 from pcadenoise.report import experiment_figures as figures
@@ -45,10 +44,9 @@ def write_experiment(experiment: Experiment, folder: str | Path) -> None:
 
 def experiment_page(experiment: Experiment) -> str:
     """The experiment as one self-contained HTML page."""
-    ranked, settings = rankings(experiment), experiment.settings
+    ranked = rankings(experiment)
     cases = list(dict.fromkeys(trial.case for trial in experiment.trials))
     own = list(dict.fromkeys(key for trial in experiment.trials for key in trial.measures if key not in UNRANKED))
-    names = {key: [Path(path).name for path in getattr(settings, key)] for key in ("inputs", "references")}
     return render_page(
         "experiment.html",
         experiment_charts(experiment),
@@ -63,7 +61,7 @@ def experiment_page(experiment: Experiment) -> str:
         },
         cases=cases,
         crops=_crops(ranked),
-        settings=dataclasses.replace(settings, **names).to_toml(Path(), versions=experiment.versions),  # type: ignore[arg-type]
+        settings=_without_folders(experiment.settings).to_toml(None, versions=experiment.versions),
     )
 
 
@@ -83,6 +81,14 @@ def experiment_charts(experiment: Experiment) -> list[Chart]:
         draw_gains = partial(figures.plot_gain_by_noise, experiment=experiment)
         charts.append(Chart("noises", "Gain under each noise", draw_gains, (4.8, max(3.3, 1.2 + 0.4 * len(ranked)))))
     return charts
+
+
+def _without_folders(settings: Settings) -> Settings:
+    inputs = [Path(path).name for path in settings.inputs]
+    references = [Path(path).name for path in settings.references]
+    if set(references) & set(inputs):
+        references = [f"clean/{name}" for name in references]
+    return dataclasses.replace(settings, inputs=inputs, references=references)
 
 
 def _row(standing: Standing, inputs: int, own: list[str]) -> list[object]:
@@ -110,8 +116,8 @@ def _crops_of(case: Case, trials: list[Trial]) -> list[Crop]:
     clean = display_for(case.clean, case.colour_model)
     display = clean if isinstance(clean, Picture) else display_for(case.noisy)  # traces must not leave their lanes
 
-    def removed(result: np.ndarray) -> str:
-        return display.embed_residual(np.subtract(case.noisy, result, dtype=float), case.figures["true_sigma"] or 0)
+    def removed(result: Array) -> str:
+        return display.embed_residual(case.noisy, result, case.figures["true_sigma"] or 0)
 
     return [
         Crop("noisy", case.figures["noisy_psnr"], display.embed(case.noisy), None),

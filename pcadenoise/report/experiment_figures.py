@@ -39,7 +39,8 @@ def plot_psnr_against_k(ax: Axes, experiment: Experiment, noise: str | None = No
         if standing.mean("k") and len(standing.trials) == len(ranking[0].trials):
             curves[standing.method, standing.variant.partition(", patch ")[2]].append(standing)
     for index, ((method, patch), points) in enumerate(sorted(list(curves.items())[: MOST_SERIES - 2])):
-        look = _look(experiment, points[0]) | {"marker": MARKERS[index], "linestyle": DASHES[index % len(DASHES)]}
+        look = _look(experiment, points[0])
+        look.update(marker=MARKERS[index], linestyle=DASHES[index % len(DASHES)])
         line = sorted((each.mean("k") or 0, each.psnr) for each in points)
         ax.plot(*np.transpose(line), label=plain(f"{method} {patch}".strip(), 22), **look)
     for standing in [each for each in ranking if not each.mean("k")][:1]:

@@ -19,7 +19,7 @@ def plot_error_identity(ax: Axes, analysis: Analysis) -> None:
     """The variance lost as a line, and the measured projection error as rings on it."""
     basis = analysis.run.basis
     ranks = np.arange(1, len(basis.eigenvalues) + 1)
-    lost = np.array([basis.variance_lost(k) for k in ranks])
+    lost = np.array([basis.variance_lost(k) for k in ranks.tolist()])
     measured_at, errors = np.transpose([(step.k, step.measures["projection_error"]) for step in analysis.steps])
     least = ROUND_OFF * basis.variance_total if lost[0] > ROUND_OFF * basis.variance_total else -1
     ax.plot(ranks[lost > least], lost[lost > least], color=BLUE, label="variance lost")

@@ -43,16 +43,17 @@ class Slider:
         run, display, steps = analysis.run, display_of(analysis), analysis.steps
         original, overview, top = run.excerpt.shown(run.data), None, None
         if isinstance(display, Picture):
-            top = scale = float(np.percentile(steps[len(steps) // 3].error, 99.5)) or 1.0
+            top = scale = float(np.percentile(steps[len(steps) // 5].error, 99.5)) or 1.0
             overview = _overview(analysis, display)
             frames = list(thread_map(lambda step: _picture_frame(step, display, scale), steps))
         else:
-            misses = (np.subtract(original, step.shown, dtype=float) for step in steps)
-            errors = (display.embed_residual(miss, 0) for miss in misses)
-            frames = [Frame(step, display.embed(step.shown), error) for step, error in zip(steps, errors, strict=True)]
+            frames = [
+                Frame(step, display.embed(step.shown), display.embed_residual(original, step.shown)) for step in steps
+            ]
         frames = _within_budget(frames, analysis.k)
         start = [frame.step.k for frame in frames].index(analysis.k)
-        return cls(display.embed(original), frames, start, describe_excerpt(run.excerpt, run.data.shape), overview, top)
+        place = describe_excerpt(run.excerpt, run.data.shape, run.source.metadata.get("channel_names", ()))
+        return cls(display.embed(original), frames, start, place, overview, top)
 
 
 def _picture_frame(step: Step, display: Picture, top: float) -> Frame:

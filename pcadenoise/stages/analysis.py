@@ -1,6 +1,7 @@
 """Stages that follow the projection over a range of k."""
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,7 +11,6 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.core.metrics import Errors, distance
-from pcadenoise.core.rank import rank_above_noise
 from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.measures import ReconstructionError, Ssim, VarianceLost
 from pcadenoise.stages.projection import Patches, Reconstruct, Truncate, fitted_rows
@@ -75,7 +75,7 @@ class SplitError(Stage):
             return np.stack([*sums, np.full(len(basis.mean), signal.size)])
 
         pairs = clean.patches.map(lambda *both: np.concatenate(both, axis=-1), run.patches)
-        signal, noise, count = fitted_rows(run, pairs).reduce(squares, np.add)
+        signal, noise, count = fitted_rows(run, pairs).reduce(squares, operator.add)
         beyond_k = np.append(np.cumsum(signal[:0:-1])[::-1], 0)
         return run.replace(clean_error=CleanError(beyond_k / count, np.cumsum(noise) / count))
 
@@ -90,7 +90,7 @@ class Sweep(Stage):
     def __call__(self, run: Run) -> Run:
         run = run.replace(excerpt=Excerpt.of(run.data, EXCERPT_SIDE))
         chosen = self._step(run, self.k)
-        ranks = {*_ladder(run), rank_above_noise(run.basis)}
+        ranks = {*_ladder(run), suggested_k(run)}
         if run.has("clean_error"):
             ranks.add(run.clean_error.best_k)
         steps = [chosen if k == chosen.k else self._step(run, k) for k in sorted({*ranks, chosen.k})]
@@ -98,13 +98,18 @@ class Sweep(Stage):
 
     def _step(self, run: Run, k: int | Literal["auto"]) -> Step:
         measures = [VarianceLost(), ReconstructionError(), Ssim()]
-        run = Pipeline([Truncate(k), Reconstruct(), Then(self.stages), *measures])(run)
+        run = Pipeline([Truncate(k), Reconstruct(), Then(self.stages), *measures])(run.replace(measures={}))
         if run.has("clean"):
             errors = Errors.between(run.clean, run.result).measures(run.clean.summary.peak)
             run = run.measured(reference_mse=errors["mse"], reference_psnr=errors["psnr"])
         misses = distance(run.excerpt.read(run.data), run.excerpt.read(run.result))
         error = np.sqrt(np.mean(np.square(np.where(np.isfinite(misses), misses, 0)), axis=-1))
         return Step(run.measures["k"], run.measures, run.excerpt.shown(run.result), error)
+
+
+def suggested_k(run: Run) -> int:
+    """How many components stand clear of the noise."""
+    return Truncate("auto")(run).measures["k"]
 
 
 def _ladder(run: Run) -> set[int]:

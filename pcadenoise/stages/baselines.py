@@ -1,5 +1,6 @@
 """scikit-image's denoisers as stages, to compare against. Each needs `run.noise`."""
 
+import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
 
@@ -64,7 +65,9 @@ class Wavelet(Baseline):
 
         # Across RGB this gives luma and two chromas, as scikit-image advises, and leaves the noise's level as it is.
         planes = np.moveaxis(dct(block, norm="ortho"), -1, 0)
-        cleaned = [denoise_wavelet(plane, self.strength, "sym4") for plane in planes]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Level value of 1 is too high")  # an axis is shorter than the wavelet
+            cleaned = [denoise_wavelet(plane, self.strength, "sym4") for plane in planes]
         return idct(np.stack(cleaned, axis=-1), norm="ortho")
 
 
