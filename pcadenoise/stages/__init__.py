@@ -1,6 +1,7 @@
 """The built-in stages."""
 
 from pcadenoise.stages.baselines import NonLocalMeans, TotalVariation, Wavelet
+from pcadenoise.stages.coding import Encode, Quantise
 from pcadenoise.stages.denoising import Denoise
 from pcadenoise.stages.measures import Psnr, ReconstructionError, Ssim, VarianceLost
 from pcadenoise.stages.noise import AddNoise, EstimateNoise
@@ -18,6 +19,8 @@ __all__ = [  # noqa: RUF022
     "Standardise",
     "Fit",
     "Truncate",
+    "Quantise",
+    "Encode",
     "Reconstruct",
     "VarianceLost",
     "ReconstructionError",

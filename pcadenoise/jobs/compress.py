@@ -1,0 +1,74 @@
+"""Compress to a number of components, a quality, a size or an error bound."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pcadenoise.core.data import ChannelAxis
+from pcadenoise.core.errors import OptionError
+from pcadenoise.pipeline import Pipeline, Run, Stage
+from pcadenoise.stages.coding import Encode, Quantise, check_one_rate
+from pcadenoise.stages.measures import ReconstructionError, VarianceLost
+from pcadenoise.stages.projection import Fit, Patches, Truncate
+
+
+@dataclass(frozen=True)
+class _TakeResult(Stage):
+    """Carry on with the result as the data."""
+
+    def __call__(self, run: Run) -> Run:
+        parts = {name: part for name, part in run.parts.items() if name != "result"}
+        return run.replace(data=run.result.persist(), parts=parts)
+
+
+def compression_pipeline(
+    *,
+    k: int | Literal["auto"] | None = None,
+    variance: float | None = None,
+    psnr: float | None = None,
+    size: int | str | None = None,
+    max_error: float | None = None,
+    patch: int | Sequence[int] | None = None,
+    denoise: bool = False,
+    stages: Iterable[Stage] = (),
+) -> Pipeline:
+    """The stages behind `compress`, followed by `stages`, which can measure `run.result`."""
+    check_one_rate(k=k, variance=variance, psnr=psnr, size=size, max_error=max_error)
+    steps: list[Stage] = []
+    if denoise:
+        from pcadenoise.jobs.denoise import denoising_pipeline
+
+        steps += [*denoising_pipeline().stages, _TakeResult()]
+    if k is not None or variance is not None:
+        steps += [Patches(patch), Fit(), Truncate(k, variance), VarianceLost(), ReconstructionError(), Quantise()]
+    elif patch is not None:
+        raise OptionError("patch goes with k or variance; the other rates choose their patches region by region")
+    return Pipeline([*steps, Encode(psnr, size, max_error), *stages])
+
+
+def compress(
+    data: Any,
+    *,
+    k: int | Literal["auto"] | None = None,
+    variance: float | None = None,
+    psnr: float | None = None,
+    size: int | str | None = None,
+    max_error: float | None = None,
+    patch: int | Sequence[int] | None = None,
+    denoise: bool = False,
+    channel_axis: ChannelAxis = "auto",
+) -> bytes:
+    """The bytes of a .pcaz file for an array or a `Data`. Give at most one rate:
+
+    - `k`, or a share of the `variance`: the top components of patches of side `patch`;
+    - `psnr`: at least so many dB, and at most 0.2 more;
+    - `size`: at most so many bytes (or "200k"), and at least 95% of them;
+    - `max_error`: no sample further from its source; 0 is lossless.
+
+    With none, 8-bit pictures get 40 dB, labels are lossless, and other data stay within half their own noise.
+    `denoise` cleans the data first, and the promise is then about the cleaned data.
+    """
+    pipeline = compression_pipeline(
+        k=k, variance=variance, psnr=psnr, size=size, max_error=max_error, patch=patch, denoise=denoise
+    )
+    return pipeline.run(data, channel_axis=channel_axis).encoded.to_bytes()

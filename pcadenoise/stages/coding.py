@@ -1,0 +1,112 @@
+"""Stages that make the compressed file."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pcadenoise.core.data import Data
+from pcadenoise.core.errors import OptionError, check_count, check_number
+from pcadenoise.core.tiles import Tiled
+from pcadenoise.pipeline import Run, Stage
+
+if TYPE_CHECKING:
+    from pcadenoise.codec.compressor import Compressed, Compressor
+
+MOST_PSNR = 400
+SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+
+
+@dataclass(frozen=True)
+class Quantise(Stage):
+    """Quantise the basis and the scores, as coarsely as costs 1 dB beyond the projection."""
+
+    def __call__(self, run: Run) -> Run:
+        from pcadenoise.codec.projection import Projection, compress_projection
+
+        basis, k = run.basis, run.scores.channels
+        mean, scale = run.scaling if run.has("scaling") else (0.0, np.ones(1))
+        patches = run.scores.map(
+            lambda block: basis.expand(block) * scale + mean, channels=len(basis.mean), dtype=float
+        )
+        vectors = basis.components[:k] * scale
+        weights = np.sqrt(basis.eigenvalues[:k]) * np.linalg.norm(vectors, axis=1)
+        projection = Projection(run.grid, patches, vectors, basis.mean * scale + mean, weights)
+        compressed = compress_projection(_compressor(run), projection)
+        decoded = run.grid.split(_decoded(run, compressed))
+        scores = decoded.map(
+            lambda block: basis.project((np.nan_to_num(block, posinf=0, neginf=0) - mean) / scale, k),
+            channels=k,
+            dtype=float,
+        )
+        return run.replace(scores=scores, quantised=(scores, compressed))
+
+
+@dataclass(frozen=True)
+class Encode(Stage):
+    """Make the .pcaz file: to a `psnr`, a `size` or a `max_error`; else of the scores, or at the default rate."""
+
+    psnr: float | None = None
+    size: int | str | None = None
+    max_error: float | None = None
+
+    def __post_init__(self) -> None:
+        check_one_rate(psnr=self.psnr, size=self.size, max_error=self.max_error)
+        if self.psnr is not None:
+            check_number("psnr, in dB,", self.psnr, 0, MOST_PSNR)
+        if self.max_error is not None:
+            check_number("max_error", self.max_error)
+        if self.size is not None:
+            parse_size(self.size)
+
+    def __call__(self, run: Run) -> Run:
+        compressed = self._compressed(run)
+        size, raw = compressed.encoded.size, int(np.prod(run.source.shape)) * run.source.dtype.itemsize
+        run = run.replace(encoded=compressed.encoded, result=_decoded(run, compressed))
+        return run.measured(bytes=size, ratio=raw / size, **compressed.errors.measures(run.summary.peak))
+
+    def _compressed(self, run: Run) -> "Compressed":
+        from pcadenoise.codec.defaults import compress_by_default
+
+        if self.psnr is not None:
+            return _compressor(run).at_psnr(float(self.psnr))
+        if self.size is not None:
+            return _compressor(run).at_size(parse_size(self.size))
+        if self.max_error is not None:
+            return _compressor(run).within(float(self.max_error))
+        if not run.has("basis"):
+            return compress_by_default(_compressor(run))
+        # Scores that were never quantised, or that a stage has changed since, are quantised now.
+        is_current = run.has("quantised") and run.quantised[0] is run.scores
+        return (run if is_current else Quantise()(run)).quantised[1]
+
+
+def check_one_rate(**rates: object) -> None:
+    """Refuse more than one of the options that set the rate."""
+    if len(given := [name for name, value in rates.items() if value is not None]) > 1:
+        raise OptionError(f"{' and '.join(given)} each set the rate; give only one")
+
+
+def parse_size(size: int | str) -> int:
+    """Bytes, from a number or from text such as `200k` (200,000), `1.5MB` or `64KiB`."""
+    if isinstance(size, str):
+        match = re.fullmatch(r"(\d{1,15}(?:\.\d*)?|\.\d+) ?([a-z]*?)b?", size.strip().lower().replace("_", ""))
+        if not match or match[2] not in SIZE_UNITS:
+            raise OptionError(f"size must be a number of bytes, such as 20000, 200k or 1.5M, not {size!r}")
+        size = int(float(match[1]) * SIZE_UNITS[match[2]] + 1e-6)
+    elif isinstance(size, float) and size.is_integer():
+        size = int(size)
+    check_count("size, in bytes,", size)
+    return int(size)
+
+
+def _compressor(run: Run) -> "Compressor":
+    from pcadenoise.codec.compressor import Compressor
+
+    return Compressor(run.source, isinstance(run.given, Data), run.data, run.alpha)
+
+
+def _decoded(run: Run, compressed: "Compressed") -> Tiled:
+    decoded = compressed.encoded.decoded()
+    return decoded if run.alpha is None else decoded.map(lambda block: block[..., :-1], channels=run.data.channels)
