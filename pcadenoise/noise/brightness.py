@@ -80,7 +80,7 @@ def _robust_line(places: Array, variances: Array, errors: Array) -> tuple[float,
     """The slope and intercept that fit best in relative terms, with little weight on bins far from the line."""
     weights = 1 / (errors * variances)
     for _ in range(5):
-        slope, intercept = np.polyfit(places, variances, 1, w=weights)
+        slope, intercept = np.linalg.lstsq(np.c_[places * weights, weights], variances * weights)[0]
         scale = errors * np.maximum(slope * places + intercept, variances / 2)
         weights = 1 / np.hypot(scale, (variances - slope * places - intercept) / DOUBT)
     return slope, intercept

@@ -10,10 +10,10 @@ import math
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.noise.brightness import Bins, curved_model, fit_curve, group_by_brightness
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import Blocks, finite_range
-from pcadenoise.noise.spectrum import FREQUENCIES, SIDE, Measure, measure_flattest, ring_levels, without_texture
+from pcadenoise.noise.spectrum import FREQUENCIES, SIDE, Measure, measure_flattest, without_texture
+from pcadenoise.noise.tone import level_curves
 
 OPPONENT = np.array([[1, 1, 1], [1, 0, -2], [1, -1, 1]]) / np.sqrt([3, 2, 6])  # RGB → luma and two chromas
 LUMA_RING, CHROMA_RING = 3, 2  # the rings of frequency in which noise stands out best from the picture
@@ -23,31 +23,40 @@ LUMA_KURTOSIS = (3.75, 3.2)
 CHROMA_KURTOSIS = (3.9, 3.3)
 CHROMA_CLIFF = (6, 10)  # a camera's colour noise falls this many times from ring 1 to ring 4; a picture's colours less
 LUMA_PER_CHROMA = (1, 2)  # the luma noise that colour noise vouches for, without and with the cliff
+LEAST_TRUST = 0.05
 CHROMA_PER_LUMA = 0.8  # cameras hide colour noise in flat areas, but leave this much of it near detail
+BLOTCHES = np.exp(-((FREQUENCIES / 0.2) ** 2))  # the spectrum of that hidden colour noise
 
-JPEG_ERROR = 0.4  # of the quantiser's step: the level of its rounding error, which is certain
-JPEG_HIDDEN = 1.4  # of the step: the level of the noise that it may have erased from flat blocks, and kept elsewhere
+# Levels in steps of JPEG's quantiser. It erases noise from flat blocks, where we measure, and keeps it elsewhere.
+JPEG_ERROR = 0.4  # its own rounding error, which is certain
+JPEG_LUMA, JPEG_CHROMA = 1.5, 2.8  # the noise that it may hide
+JPEG_CHANGE = 0.012  # of the range: the root mean square that may be removed on that suspicion alone
+JPEG_REACH = 0.7  # the frequency beyond which it keeps little
 
-CURVE_BAND = (0.2, 0.7)  # the frequencies at which the level is compared between brightnesses
-CURVE_QUANTILE = 0.2
-CURVE_ERROR = 0.15
-CURVE_LIMITS = (0.5, 2)  # on a camera's variance, against the typical; more is texture, or noise hidden by JPEG
+UNCLIPPED = (0.08, 0.92)  # shares of the range; clipped shadows and highlights have less than the usual noise
 
 
-def fit_correlated(windows: Array, white: NoiseModel, jpeg_step: float, doubtful_change: float) -> NoiseModel:
+def fit_correlated(windows: Array, white: NoiseModel, jpeg_step: float) -> NoiseModel:
     """The model of `windows` (windows, [slices,] rows, columns, channels), whose white floor is `white`."""
     pictures = windows.reshape(-1, *windows.shape[-3:])
     colour = pictures.shape[-1] == 3 and bool(white.sigmas.all())
-    level = _level_curves(pictures, white, shared=colour and (white.mixing is not None or jpeg_step > 0))
+    is_photo = colour and (white.mixing is not None or jpeg_step > 0)
+    low, high = finite_range(pictures)
+    black, span = (0.0, 255.0) if windows.dtype == np.uint8 else (low.min(), high.max() - low.min())
+    level = level_curves(pictures, white.sigmas > 0, is_photo)
     rotation = OPPONENT if colour else np.eye(level.channels)
-    planes = _without_still_detail(level.stabilise(windows) @ rotation)
-    blocks = Blocks.of(planes, SIDE)
+    blocks = Blocks.of(_without_still_detail(level.stabilise(windows) @ rotation), SIDE)
+    usable = blocks.usable
+    if is_photo and windows.ndim == 4:
+        darkest, brightest = level.stabilise(black + span * np.outer(UNCLIPPED, np.ones(3))) @ rotation[:, 0]
+        unclipped = usable & (blocks.brightness[0] > darkest) & (blocks.brightness[0] < brightest)
+        usable = unclipped if unclipped[0].sum() > usable[0].sum() / 3 else usable
     coefficients = blocks.coefficients.reshape(level.channels, -1, SIDE, SIDE)
     spectra = np.ones((level.channels, SIDE, SIDE))
-    for group in [[0, 1, 2]] if colour else np.flatnonzero(level.sigmas)[:, None]:
-        usable, unit = blocks.usable[group[0]], level.sigmas[group].mean()
-        if usable.any():
-            spectra[group] = _noise_spectra(coefficients[group][:, usable], jpeg_step / unit, doubtful_change / unit)
+    for group in [np.arange(3)] if colour else np.flatnonzero(level.sigmas)[:, None]:
+        if usable[group[0]].any():
+            unit, chosen = level.sigmas[group].mean(), coefficients[np.ix_(group, usable[group[0]])]
+            spectra[group] = _noise_spectra(chosen, jpeg_step / unit, span / unit)
     return with_spectra(level, rotation, np.moveaxis(spectra, 0, -1))
 
 
@@ -62,31 +71,6 @@ def with_spectra(level: NoiseModel, rotation: Array, spectra: Array) -> NoiseMod
     )
 
 
-def _level_curves(pictures: Array, white: NoiseModel, shared: bool) -> NoiseModel:
-    """How the level goes with brightness, up to a factor. The channels of a photo share a curve, so greys stay grey."""
-    low, high = finite_range(pictures)
-    blocks = Blocks.of(pictures.mean(axis=-1, keepdims=True) if shared else pictures, SIDE // 2)
-    band = (blocks.frequencies > CURVE_BAND[0]) & (blocks.frequencies < CURVE_BAND[1])
-    sigmas = np.zeros(white.channels)
-    curves: dict[int, tuple[Array, Array]] = {}
-    for channel in np.flatnonzero(blocks.usable.any(axis=1)).tolist():
-        power, brightness = np.mean(blocks.coefficients[channel][:, band] ** 2, axis=1), blocks.brightness[channel]
-        groups = group_by_brightness(brightness, np.flatnonzero(blocks.usable[channel]))
-        means, variances, counts = np.transpose(
-            [(brightness[group].mean(), np.quantile(power[group], CURVE_QUANTILE), len(group)) for group in groups]
-        )
-        typical = np.median(np.repeat(variances, counts.astype(int))) + 1e-12 * power.max()
-        limits = typical * np.array(CURVE_LIMITS if shared else (1e-2, 1e2))
-        bins = Bins(means, np.clip(variances, *limits), np.full(len(groups), CURVE_ERROR), counts)
-        served = list(range(white.channels)) if shared else [channel]
-        sigmas[served] = np.sqrt(typical)
-        if curve := fit_curve(bins, low[served].min(), high[served].max()):
-            curves |= dict.fromkeys(served, (curve[0], np.clip(curve[1], *limits)))
-    if curves:
-        return curved_model(sigmas, curves)
-    return NoiseModel.white(sigmas, white.channels).centred(low / 2 + high / 2, 0)
-
-
 def _without_still_detail(windows: Array) -> Array:
     """Pictures with the noise of `windows`. Of a stack, the differences of neighbouring slices."""
     if windows.ndim == 5 and windows.shape[1] > 1:
@@ -94,7 +78,7 @@ def _without_still_detail(windows: Array) -> Array:
     return windows.reshape(-1, *windows.shape[-3:])
 
 
-def _noise_spectra(coefficients: Array, jpeg_step: float, doubtful_change: float) -> Array:
+def _noise_spectra(coefficients: Array, jpeg_step: float, peak: float) -> Array:
     """(planes, blocks, SIDE, SIDE) → (planes, SIDE, SIDE), for one plane or for luma and two chromas."""
     luma = measure_flattest(coefficients[:1], LUMA_RING)
     possible = without_texture(luma, LUMA_RING)
@@ -102,14 +86,10 @@ def _noise_spectra(coefficients: Array, jpeg_step: float, doubtful_change: float
     if len(coefficients) == 3:
         chroma = measure_flattest(coefficients[1:], CHROMA_RING)
         trust += (1 - trust) * min(1, _vouched_luma(chroma) / luma.rings[LUMA_RING])
-        hidden = CHROMA_PER_LUMA**2 * possible[0, 0, 1] * np.exp(-((FREQUENCIES / 0.2) ** 2))
+        hidden = CHROMA_PER_LUMA**2 * possible[0, 0, 1] * BLOTCHES
         possible = np.concatenate([possible, np.maximum(without_texture(chroma, CHROMA_RING), hidden)])
-    step = jpeg_step * math.sqrt(len(coefficients))  # JPEG's luma is a mean of the channels; ours keeps their power
-    rounding = np.exp(-((FREQUENCIES / 0.7) ** 2)) * step**2
-    certain = np.maximum(trust**2 * possible, JPEG_ERROR**2 * rounding / len(coefficients))
-    certain = np.maximum(certain, np.minimum(possible, ring_levels(possible)[-1] ** 2 / 2))
-    possible = np.maximum(possible, JPEG_HIDDEN**2 * rounding / len(coefficients))
-    return _within_change(certain, possible, coefficients, doubtful_change)
+    evident = max(trust, LEAST_TRUST) ** 2 * possible
+    return _with_jpeg_noise(evident, possible, coefficients, jpeg_step, peak) if jpeg_step else evident
 
 
 def _vouched_luma(chroma: Measure) -> float:
@@ -119,13 +99,16 @@ def _vouched_luma(chroma: Measure) -> float:
     return float(trust * chroma.rings[CHROMA_RING] * np.interp(cliff, (0, 1), LUMA_PER_CHROMA))
 
 
-def _within_change(certain: Array, possible: Array, coefficients: Array, allowed: float) -> Array:
-    """The most of the `possible` spectra that denoising can remove with a change of `allowed`; at least `certain`."""
+def _with_jpeg_noise(evident: Array, possible: Array, coefficients: Array, step: float, peak: float) -> Array:
+    """Add the quantiser's error, and as much of the noise that it may hide as can be removed with little change."""
+    rounding = step**2 * np.exp(-((FREQUENCIES / JPEG_REACH) ** 2))
+    evident = np.maximum(evident, JPEG_ERROR**2 * rounding)
+    hidden = [JPEG_LUMA**2 * rounding] + [(JPEG_CHROMA * step) ** 2 * BLOTCHES] * (len(possible) - 1)
     power = coefficients[:, :: coefficients.shape[1] // 256 + 1] ** 2
-    for share in 0.7 ** np.arange(12):
-        spectra = np.maximum(certain, share * possible)
-        noise = 3 * spectra[:, None]  # a coefficient must stand well clear of the noise to be kept
-        if np.mean(power * (noise / (power + noise)) ** 2) <= allowed**2 or (share * possible <= certain).all():
+    for share in 0.8 ** np.arange(12):
+        spectra = np.maximum(evident, share * np.maximum(possible, hidden))
+        noise = 2 * (spectra + spectra[:, :1, :1])[:, None]  # about what the denoiser makes of these spectra
+        if np.mean(power * (noise / (power + noise)) ** 2) <= (JPEG_CHANGE * peak) ** 2:
             break
     return spectra
 

@@ -1,22 +1,16 @@
 """Estimate a noise model from noisy data alone."""
 
-import numpy as np
-
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.correlated import fit_correlated
 from pcadenoise.noise.floor import LEVEL_TILT
 from pcadenoise.noise.jpeg import quantiser_step
 from pcadenoise.noise.model import NoiseModel
-from pcadenoise.noise.sampling import finite_range, sample_windows
+from pcadenoise.noise.sampling import sample_windows
 from pcadenoise.noise.spectrum import SIDE
 from pcadenoise.noise.white import fit_white
 
 CLEARLY_MORE = 1.5  # correlated noise over a white floor must raise sigma by this much to be believed
-
-# What may be noise, but is not shown to be, is removed up to this share of the range, as a root mean square.
-DOUBTFUL_CHANGE = 0.007
-DOUBTFUL_JPEG_CHANGE = 0.012
 
 
 def estimate(data: Tiled) -> NoiseModel:
@@ -30,10 +24,7 @@ def estimate(data: Tiled) -> NoiseModel:
     could_be_white = not jpeg_step and any(floor.is_flat for floor in white.floors)
     if could_be_white and min(floor.tilt for floor in white.floors) < LEVEL_TILT:
         return white.model
-    low, high = finite_range(windows)
-    peak = 255.0 if windows.dtype == np.uint8 else float(high.max() - low.min())
-    doubtful_change = 0 if could_be_white else DOUBTFUL_JPEG_CHANGE if jpeg_step else DOUBTFUL_CHANGE
-    correlated = fit_correlated(windows, white.model, jpeg_step, doubtful_change * peak)
-    if could_be_white and correlated.sigma < CLEARLY_MORE * white.model.sigma:
+    correlated = fit_correlated(windows, white.model, jpeg_step)
+    if not jpeg_step and correlated.sigma < (CLEARLY_MORE if could_be_white else 1) * white.model.sigma:
         return white.model
     return correlated.in_dimensions(len(data.space))
