@@ -55,7 +55,7 @@ def experiment(batch: Batch, reader: Reader, figures: Path | None, stage_names: 
     An INPUT that ends in .toml holds settings, which options override. Repeat an interrupted command to resume it.
     """
     from pcadenoise.jobs.experiment import run_experiment
-    from pcadenoise.jobs.experiment_journal import Journal
+    from pcadenoise.jobs.experiment.journal import Journal
     from pcadenoise.report.charts import save_figures
     from pcadenoise.report.experiment import FILES, experiment_charts, write_experiment
 
@@ -113,7 +113,7 @@ def _settings(arguments: Sequence[Path], given: dict[str, Any]) -> "Settings":
 
 
 def _show(done: "Experiment", folder: Path, as_json: bool) -> None:
-    from pcadenoise.jobs.experiment_ranking import best_of_each_method, rankings
+    from pcadenoise.jobs.experiment.ranking import best_of_each_method, rankings
 
     if as_json:
         for name in dict.fromkeys(trial.case.input for trial in done.trials):

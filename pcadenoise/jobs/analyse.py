@@ -9,7 +9,7 @@ from pcadenoise.core.data import ChannelAxis
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import describe
 from pcadenoise.core.tiles import Tiled
-from pcadenoise.jobs.analyse_rates import MeasureRates, Rate
+from pcadenoise.jobs.rates import MeasureRates, Rate
 from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.analysis import CleanError, SplitError, Step, Sweep, suggested_k
 from pcadenoise.stages.noise import EstimateNoise

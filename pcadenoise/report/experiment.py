@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.jobs.experiment import COLUMNS, Experiment, Settings, Trial
-from pcadenoise.jobs.experiment_cases import Case
-from pcadenoise.jobs.experiment_ranking import Standing, best_of_each_method, rankings
+from pcadenoise.jobs.experiment import Settings
+from pcadenoise.jobs.experiment.cases import Case
+from pcadenoise.jobs.experiment.ranking import Standing, best_of_each_method, rankings
+from pcadenoise.jobs.experiment.runner import COLUMNS, Experiment, Trial
 from pcadenoise.report import experiment_figures as figures
 from pcadenoise.report.charts import Chart
 from pcadenoise.report.display import Picture, display_for

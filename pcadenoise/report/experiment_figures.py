@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.jobs.experiment import Experiment
-from pcadenoise.jobs.experiment_ranking import Standing, best_of_each_method, rankings
+from pcadenoise.jobs.experiment.ranking import Standing, best_of_each_method, rankings
 from pcadenoise.report.spectrum import component_axis
 from pcadenoise.report.style import MARKERS, MUTED, PALETTE, log_axis, plain
 

@@ -29,7 +29,7 @@ def render_page(template: str, charts: Iterable[Chart], **context: object) -> st
     )
 
 
-def write_page(path: Path, page: str) -> None:
+def write_page(path: str | Path, page: str) -> None:
     """Write a page whole or not at all."""
     with io.whole_or_nothing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")

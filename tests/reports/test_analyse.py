@@ -5,7 +5,6 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 import pcadenoise as pca
 from pcadenoise import stages
 from pcadenoise.core.excerpt import Excerpt
-from pcadenoise.jobs import analyse_rates
 from pcadenoise.jobs.analyse import analyse
 
 
@@ -85,7 +84,7 @@ def test_rates_are_the_sizes_and_qualities_of_real_files(clean):
 
 
 def test_deep_data_have_no_peers_and_large_data_are_sampled(clean, monkeypatch):
-    monkeypatch.setattr(analyse_rates, "SAMPLE_VALUES", 10_000)
+    monkeypatch.setattr("pcadenoise.jobs.rates.SAMPLE_VALUES", 10_000)
     found = analyse(clean.astype(np.uint16) * 200)
     assert {rate.codec for rate in found.rates} == {"compress --psnr", "compress -k"}
     assert 8000 < np.prod(found.run.rate_sample) <= 10_000

@@ -11,7 +11,7 @@ from skimage.metrics import peak_signal_noise_ratio
 import pcadenoise as pca
 from pcadenoise import stages
 from pcadenoise.jobs.experiment import Settings, read_settings, run_experiment
-from pcadenoise.jobs.experiment_ranking import rankings
+from pcadenoise.jobs.experiment.ranking import rankings
 from pcadenoise.noise.simulate import add_noise
 
 NOTHING = "own_stages:Nothing"

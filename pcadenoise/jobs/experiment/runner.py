@@ -1,4 +1,4 @@
-"""Denoising methods compared over a grid of inputs, noises and settings."""
+"""Running the trials of an experiment."""
 
 import time
 from collections import Counter
@@ -17,16 +17,14 @@ from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.excerpt import central_region
 from pcadenoise.core.tasks import progress, setting
 from pcadenoise.core.tiles import Tiled
-from pcadenoise.jobs.experiment_cases import Case, noisy_runs
-from pcadenoise.jobs.experiment_journal import Journal, checksum, trial_key, versions
-from pcadenoise.jobs.experiment_methods import Method, Variant, chosen_stage
-from pcadenoise.jobs.experiment_settings import Settings, read_settings
+from pcadenoise.jobs.experiment.cases import Case, noisy_runs
+from pcadenoise.jobs.experiment.journal import Journal, checksum, trial_key, versions
+from pcadenoise.jobs.experiment.methods import Method, Variant, chosen_stage
+from pcadenoise.jobs.experiment.settings import Settings
 from pcadenoise.pipeline import Pipeline, Run
 from pcadenoise.stages.analysis import Then
 from pcadenoise.stages.measures import Psnr, Ssim
 from pcadenoise.stages.noise import EstimateNoise
-
-__all__ = ["Experiment", "Settings", "read_settings", "run_experiment"]
 
 WARM_UP_SIDES = {1: 4096, 2: 96, 3: 24}  # by axes of space: quick to denoise, and larger than any patch
 COLUMNS = ("k", "patch", "psnr", "ssim", "seconds", "variance_lost")

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from pcadenoise.core.data import ChannelAxis
 from pcadenoise.core.errors import OptionError, check_count
-from pcadenoise.jobs.experiment_methods import TOP_K, Method, StageChoice, chosen_stage
+from pcadenoise.jobs.experiment.methods import TOP_K, Method, StageChoice, chosen_stage
 from pcadenoise.noise.simulate import parse_noise
 from pcadenoise.stages.projection import Patches, Truncate
 

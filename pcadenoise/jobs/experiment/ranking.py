@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pcadenoise.jobs.experiment import Experiment, Trial
+from pcadenoise.jobs.experiment.runner import Experiment, Trial
 
 
 @dataclass(frozen=True)

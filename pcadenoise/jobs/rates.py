@@ -18,7 +18,8 @@ from pcadenoise.jobs.compress import compression_pipeline
 from pcadenoise.pipeline import Run, Stage
 
 SAMPLE_VALUES = 3 * 2**20  # a colour megapixel; of larger data, the centre is compressed
-PSNR_TARGETS = (28, 34, 40, 46)
+PHOTO_TARGETS = (29, 35, 41)  # dB, for 8-bit data
+MEASUREMENT_TARGETS = (30, 40, 50, 60)
 RANKS = 3  # how many values of k are compressed
 MOST_PIXELS_A_SIDE = 16383  # WebP's limit
 
@@ -61,9 +62,12 @@ def _sample_shape(space: Shape, channels: int) -> Shape:
 def _own_trials(sample: Array, run: Run) -> Iterator[Callable[[], Rate]]:
     patch = tuple(map(min, run.grid.size, sample.shape))
     full = int(np.prod(patch)) * sample.shape[-1]
-    for target in PSNR_TARGETS:
+    for target in PHOTO_TARGETS if sample.itemsize == 1 else MEASUREMENT_TARGETS:
         yield partial(_own_rate, sample, "psnr", psnr=target)
-    for k in sorted({round(k) for k in np.geomspace(1, full, RANKS + 2)[1:-1].tolist()}):
+    ranks = [round(k) for k in np.geomspace(1, full, RANKS + 2)[1:-1].tolist()]
+    if (chosen := run.measures.get("k", full)) < full:  # it takes the place of the nearest
+        ranks[np.abs(np.log(np.divide(ranks, chosen))).argmin()] = chosen
+    for k in sorted(set(ranks)):
         yield partial(_own_rate, sample, "k", k=k, patch=patch)
 
 
