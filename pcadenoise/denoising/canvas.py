@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
-from pcadenoise.core.compiled import kernel
-from pcadenoise.denoising.lanes import LANES, load, splat, store, subkernel
+from pcadenoise.denoising.lanes import LANES, add_into, broadcast, lane_kernel, load, splat, store, subkernel
 from pcadenoise.denoising.matrices import Floats, Indices
 
 SLACK = 2 * LANES  # room to load past a canvas's end
@@ -19,6 +18,7 @@ class Stencil(NamedTuple):
 
     offsets: Indices  # (length,) of each sample from the patch's start, channel by channel
     runs: Indices  # (runs,) the position in the patch at which each run begins
+    width: int  # the patch's last side
     window: Floats  # (runs, LANES) each sample's weight in the average; zero past the run's end
 
 
@@ -48,10 +48,11 @@ def lattice(shape: Shape, *coordinates: Indices) -> Indices:
     return flat
 
 
-def stepping(length: int, patch: int, step: int) -> Indices:
-    """Starts along one axis, `step` apart, and always the last, so that all is covered."""
+def stepping(length: int, patch: int, step: int, phase: int = 0) -> Indices:
+    """Starts along one axis, `step` apart, and always the first and last, so that all is covered."""
     last = length - patch
-    return np.append(np.arange(0, last, min(step, patch)), last)
+    step = min(step, patch)
+    return np.unique(np.r_[0, phase % step : last : step, last])
 
 
 def every_nth_patch(space: Shape, patch: Shape, step: int) -> Indices:
@@ -73,8 +74,8 @@ def make_stencil(shape: Shape, patch: Shape, beta: float = 0.0) -> Stencil:
         weights = np.multiply.outer(weights, taper(length, beta))
     width = patch[-1]
     rows = np.pad(weights.reshape(-1, width), ((0, 0), (0, -width % LANES)))
-    runs = np.add.outer(np.arange(0, offsets.size, width), np.arange(0, width, LANES))
-    return Stencil(offsets.ravel(), runs.ravel(), rows.reshape(-1, LANES))
+    runs = np.add.outer(np.arange(0, offsets.size, width), np.arange(0, width, LANES)).ravel()
+    return Stencil(offsets.ravel(), runs, int(width), rows.reshape(-1, LANES))
 
 
 class Tally(NamedTuple):
@@ -111,7 +112,7 @@ class Average:
         return weights
 
 
-@kernel
+@lane_kernel
 def _convolve(values: Floats, taps: Floats, stride: int, out: Floats) -> None:
     for index, tap in enumerate(taps):
         shifted = out[index * stride :]
@@ -131,11 +132,19 @@ def gather(canvas: Floats, starts: Indices, stencil: Stencil, patches: Floats) -
 
 
 @subkernel
-def scatter(patch: Floats, base: Floats, weight: float, start: int, tally: Tally) -> None:
-    """Add `base + patch` to the tally, weighted and under its window."""
+def scatter(patches: Floats, base: Floats, weights: Floats, starts: Indices, tally: Tally) -> None:
+    """Add `base` plus each row of `patches` to the tally, with its weight and under the window."""
     stencil = tally.stencil
-    tally.weights[start] += weight
-    for index, run in enumerate(stencil.runs):
-        place = start + stencil.offsets[run]
-        share = load(stencil.window, (index, 0)) * splat(weight)
-        store(tally.sums, place, load(tally.sums, place) + share * (load(base, run) + load(patch, run)))
+    for row, start in enumerate(starts):
+        tally.weights[start] += weights[row]
+        weight = broadcast(weights, row)
+        for index, run in enumerate(stencil.runs):
+            place = start + stencil.offsets[np.uintp(run)]
+            share = (load(base, run) + load(patches, (row, run))) * load(stencil.window, (index, 0)) * weight
+            # Overlapping writes wait for each other, so each is no wider than it has to be.
+            if stencil.width <= 4:
+                add_into(tally.sums, place, share, 4)
+            elif stencil.width <= 8:
+                add_into(tally.sums, place, share, 8)
+            else:
+                add_into(tally.sums, place, share, LANES)

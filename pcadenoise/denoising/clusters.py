@@ -2,15 +2,24 @@
 
 import itertools
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
-from pcadenoise.core.compiled import kernel
-from pcadenoise.denoising.canvas import Groups, Stencil, flatten, gather, lattice, make_stencil
-from pcadenoise.denoising.lanes import LANES, at_most, first_lane, least, load, minimum, splat, store, subkernel
+from pcadenoise.denoising.canvas import Groups, Stencil, flatten, gather, make_stencil, stepping
+from pcadenoise.denoising.lanes import (
+    LANES,
+    at_most,
+    first_lane,
+    lane_kernel,
+    least,
+    load,
+    minimum,
+    splat,
+    store,
+    subkernel,
+)
 from pcadenoise.denoising.matrices import Floats, Indices, multiply, transpose, workspace
 
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly over [0, 1), whatever their number
@@ -18,55 +27,74 @@ TRAINING_STEP = 3  # one round on a third of the patches moves the centres enoug
 BATCH = 64  # patches whose distances are held at once, within the first cache
 
 
+class _Regions(NamedTuple):
+    offsets: tuple[Indices, ...]  # for each of three axes, the offset in the canvas of each start along it
+    boxes: Indices  # (regions, 3, 2): the span of those that a region takes on each axis
+
+
 class _Room(NamedTuple):
     patches: Floats  # (BATCH, length + 1), each followed by a one
     sums: Floats  # (clusters, length + 1) of such patches, so the last column counts them
     centres: Floats  # (length + 1, clusters)
     distances: Floats  # (BATCH, clusters)
+    starts: Indices  # (patches,) of one region
     labels: Indices  # (patches,)
 
 
-def find_clusters(guide: Floats, patch: Shape, size: int, region: Shape, tiling: int = 0) -> Groups:
-    """Every patch of the guide (channels, *space), in clusters of about `size`. Each `tiling` cuts other regions."""
-    regions = _regions(guide.shape[1:], patch, region, tiling)
-    stencil = make_stencil(guide.shape, patch)
-    length = len(stencil.offsets) + 1
-    counts = -(-regions.sizes // size)
-    most = int(counts.max())
+def find_clusters(guide: Floats, patch: Shape, size: int, region: Shape, tiling: int = 0, step: int = 1) -> Groups:
+    """Every `step`th patch of the guide (channels, *space), in clusters of about `size`.
+
+    Each `tiling` cuts the regions in other places.
+    """
+    regions, stencil = _cut_regions(guide.shape[1:], patch, region, tiling, step), make_stencil(guide.shape, patch)
+    sizes = np.diff(regions.boxes).prod(axis=(1, 2))
+    counts = -(-sizes // size)
+    most, length = int(counts.max()), len(stencil.offsets) + 1
     matrices = (workspace(*shape) for shape in ((BATCH, length), (most, length), (length, most), (BATCH, most)))
-    room = _Room(*matrices, np.empty(regions.sizes.max(), np.intp))
-    starts, ends = np.empty_like(regions.starts), np.zeros(counts.sum(), np.intp)
+    room = _Room(*matrices, np.empty(sizes.max(), np.intp), np.empty(sizes.max(), np.intp))
+    starts, ends = np.empty(sizes.sum(), np.intp), np.zeros(counts.sum(), np.intp)
     _cluster_regions(flatten(guide), stencil, regions, counts, room, starts, ends)
     return Groups(starts, np.append(0, ends[np.diff(ends, prepend=0) > 0]))
 
 
-@lru_cache(maxsize=16)
-def _regions(space: Shape, patch: Shape, region: Shape, tiling: int) -> Groups:
-    pieces = []
-    for length, side, extent in zip(space, patch, region, strict=True):
-        starts = np.arange(length - side + 1)
-        count = round(len(starts) / extent)
-        cuts = (np.arange(count) + tiling * GOLDEN % 1) * len(starts) / count if count > 1 else np.empty(0)
-        pieces.append([piece for piece in np.split(starts, cuts.astype(int)) if len(piece)])
-    boxes = [lattice(space, *sides).ravel() for sides in itertools.product(*pieces)]
-    return Groups(np.concatenate(boxes), np.cumsum([0, *map(len, boxes)]))
+def _cut_regions(space: Shape, patch: Shape, region: Shape, tiling: int, step: int) -> _Regions:
+    missing = 3 - len(space)
+    offsets, spans = [np.zeros(1, np.intp)] * missing, [[(0, 1)]] * missing
+    for axis, (length, side, extent) in enumerate(zip(space, patch, region, strict=True)):
+        starts, count = stepping(length, side, step, tiling), round(length / extent)
+        cuts = (int((cut + tiling * GOLDEN % 1) * len(starts) / count) for cut in range(count if count > 1 else 0))
+        offsets.append(starts * math.prod(space[axis + 1 :]))
+        spans.append(list(itertools.pairwise(sorted({0, *cuts, len(starts)}))))
+    return _Regions(tuple(offsets), np.array(list(itertools.product(*spans)), np.intp))
 
 
-@kernel
+@lane_kernel
 def _cluster_regions(
-    guide: Floats, stencil: Stencil, regions: Groups, counts: Indices, room: _Room, out: Indices, ends: Indices
+    guide: Floats, stencil: Stencil, regions: _Regions, counts: Indices, room: _Room, out: Indices, ends: Indices
 ) -> None:
     """Write the starts to `out` cluster by cluster, and where each cluster ends to `ends`."""
-    done = 0
+    patches_done = clusters_done = 0
     for region, count in enumerate(counts):
-        first = regions.bounds[region]
-        starts = regions.starts[first : regions.bounds[region + 1]]
+        starts = room.starts[: _list_starts(regions, region, room.starts)]
         _seed_centres(guide, stencil, starts, count, room)
         for step in (TRAINING_STEP, 1):
             _place_centres(room.sums, count, len(stencil.offsets), room.centres)
             _assign(guide, stencil, starts[::step], count, room, step > 1)
-        _sort_by_label(starts, room.labels, first, ends[done : done + count], out)
-        done += count
+        _sort_by_label(starts, room.labels, np.intp(patches_done), ends[clusters_done : clusters_done + count], out)
+        patches_done += len(starts)
+        clusters_done += count
+
+
+@subkernel
+def _list_starts(regions: _Regions, region: int, out: Indices) -> int:
+    (depths, rows, columns), box = regions.offsets, regions.boxes[region]
+    count = 0
+    for depth in range(box[0, 0], box[0, 1]):
+        for row in range(box[1, 0], box[1, 1]):
+            for column in range(box[2, 0], box[2, 1]):
+                out[count] = depths[depth] + rows[row] + columns[column]
+                count += 1
+    return count
 
 
 @subkernel

@@ -78,6 +78,7 @@ class Wiener:
     patches: tuple[Shape, ...]
     region: Shape
     size: int = 40
+    step: int = 1
     level: float = 1.0
     trust: float = 0.4
     caution: float = 0.5
@@ -87,7 +88,7 @@ class Wiener:
         pilot, average = self.pilot(noisy), Average(noisy.samples.shape, self.taper)
         rule = Shrinkage(trust=self.trust, caution=self.caution)
         for tiling, patch in enumerate(map(noisy.fit, self.patches)):
-            groups = find_clusters(pilot, patch, self.size, self.region, tiling)
+            groups = find_clusters(pilot, patch, self.size, self.region, tiling, self.step)
             levels = self.level * groups.sizes
             filter_groups(noisy.samples, pilot, groups, levels, noisy.covariance(patch), rule, average.tally(patch))
         return average.planes()
@@ -104,6 +105,7 @@ class Peel:
     patches: tuple[Shape, ...]
     region: Shape
     size: int = 32
+    step: int = 1
     level: float = 0.25
     first_size: int = 96
     first_level: float = 0.45
@@ -117,7 +119,7 @@ class Peel:
             size, level = (self.size, self.level) if layer else (self.first_size, self.first_level)
             removed = (noisy.samples - estimate) * np.float32(1 - self.feedback)
             current, average = noisy.samples - removed, Average(noisy.samples.shape, self.taper)
-            groups = find_clusters(current, patch, size, self.region, layer)
+            groups = find_clusters(current, patch, size, self.region, layer, self.step)
             left = np.abs(1 - _mean_in_groups(np.square(removed).mean(axis=0), patch, groups) / variance)
             levels = level * (left + LEAST_NOISE_LEFT) * _noise_edge(groups.sizes, len(noisy) * math.prod(patch))
             rule, tally = Shrinkage(self.sharpness), average.tally(patch)

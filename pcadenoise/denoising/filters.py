@@ -9,9 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcadenoise.core.compiled import kernel
+from pcadenoise.core.arrays import Array
 from pcadenoise.denoising.canvas import Groups, Tally, flatten, gather, scatter
-from pcadenoise.denoising.lanes import LANES, Lanes, at_most, clear, count_lanes, load, splat, store, subkernel
+from pcadenoise.denoising.lanes import (
+    LANES,
+    Lanes,
+    at_most,
+    clear,
+    count_lanes,
+    lane_kernel,
+    load,
+    splat,
+    store,
+    subkernel,
+)
 from pcadenoise.denoising.matrices import (
     Floats,
     Indices,
@@ -20,7 +31,7 @@ from pcadenoise.denoising.matrices import (
     in_workspace,
     multiply,
     rescale,
-    squared_length,
+    sum_of_squares,
     sweep,
     trace,
     transpose,
@@ -37,20 +48,38 @@ class Shrinkage(NamedTuple):
     trust: float = 0.0  # the pilot's share in a group's mean
     caution: float = 0.0  # a group's weight is the noise that it lets through, to the power of minus this
 
+    def typed(self) -> "Shrinkage":
+        """With the same types whatever was given, since each mix of types would be compiled anew."""
+        return Shrinkage(int(self.sharpness), *map(float, self[1:]))
+
+
+class _Room(NamedTuple):
+    """Workspace for one group of `count` patches of `length` samples, whose scatter is `size` square."""
+
+    patches: Floats  # (count, length)
+    filtered: Floats  # (count, length); until then, the pilot's patches or the scores
+    mean: Floats  # (length,)
+    weights: Floats  # (count,)
+    squares: Floats  # (3, size, size)
+
+    @classmethod
+    def of(cls, count: int, length: int, size: int) -> "_Room":
+        patches, filtered = workspace(2, count, length)
+        return cls(patches, filtered, workspace(1, length)[0], np.empty(count, np.float32), workspace(3, size, size))
+
 
 def filter_groups(
-    noisy: Floats, pilot: Floats, groups: Groups, levels: Floats, noise: Floats | None, rule: Shrinkage, tally: Tally
+    noisy: Floats, pilot: Floats, groups: Groups, levels: Array, noise: Array | None, rule: Shrinkage, tally: Tally
 ) -> None:
     """Shrink each group's patches along the eigenvectors of the pilot's patches.
 
     The planes are (channels, *space). A group's N is its entry of `levels` times `noise`, or the identity if None.
     """
-    length = len(tally.stencil.offsets)
-    canvas = flatten(noisy)
+    length, canvas = len(tally.stencil.offsets), flatten(noisy)
     guide = canvas if pilot is noisy else flatten(pilot)
     covariance = workspace(0, 0) if noise is None else in_workspace(noise)
-    rows, squares = workspace(4, groups.sizes.max(), length), workspace(3, length, length)
-    _filter_groups(canvas, guide, groups, levels.astype(np.float32), covariance, rule, tally, rows, squares)
+    room = _Room.of(groups.sizes.max(), length, length)
+    _filter_groups(canvas, guide, groups, levels.astype(float), covariance, rule.typed(), tally, room)
 
 
 def mix_groups(noisy: Floats, groups: Groups, level: float, rule: Shrinkage, tally: Tally) -> None:
@@ -58,31 +87,29 @@ def mix_groups(noisy: Floats, groups: Groups, level: float, rule: Shrinkage, tal
 
     The groups are all of one size, a multiple of `LANES`.
     """
-    length, size = len(tally.stencil.offsets), groups.sizes[0]
-    rows, squares = workspace(3, size, length), workspace(3, size, size)
-    _mix_groups(flatten(noisy), groups, level, rule, tally, rows, workspace(length, size), squares)
+    length, count = len(tally.stencil.offsets), groups.sizes[0]
+    room = _Room.of(count, length, count)
+    _mix_groups(flatten(noisy), groups, float(level), rule.typed(), tally, room, workspace(length, count))
 
 
-def threshold_scores(noisy: Floats, starts: Indices, components: Floats, limits: Floats, tally: Tally) -> None:
+def threshold_scores(noisy: Floats, starts: Indices, components: Array, limits: Array, tally: Tally) -> None:
     """Project each patch on the components (rows), and drop the scores whose squares are within their limits."""
-    matrices = in_workspace(components.T), in_workspace(components), in_workspace(limits[None])
-    _threshold_scores(flatten(noisy), starts, *matrices, tally, workspace(3, BATCH, len(limits)), np.empty(BATCH))
+    matrices = in_workspace(components.T), in_workspace(components), in_workspace(limits[None])[0]
+    _threshold_scores(flatten(noisy), starts, *matrices, tally, _Room.of(BATCH, len(limits), 0))
 
 
-@kernel
+@lane_kernel
 def _filter_groups(
     noisy: Floats,
     pilot: Floats,
     groups: Groups,
-    levels: Floats,
+    levels: Array,
     noise: Floats,
     rule: Shrinkage,
     tally: Tally,
-    rows: Floats,
-    squares: Floats,
+    room: _Room,
 ) -> None:
-    patches, guides, filtered, mean, gain = rows[0], rows[1], rows[2], rows[3, 0], squares[0]
-    length = len(tally.stencil.offsets)
+    patches, guides, gain, length = room.patches, room.filtered, room.squares[0], len(tally.stencil.offsets)
     for group, level in enumerate(levels):
         starts = groups.starts[groups.bounds[group] : groups.bounds[group + 1]]
         count = len(starts)
@@ -90,73 +117,56 @@ def _filter_groups(
         gather(noisy, starts, tally.stencil, patches)
         for column in range(0, length, LANES):
             theirs, own = _mean(guides, count, column), _mean(patches, count, column)
-            store(mean, column, own + (theirs - own) * splat(rule.trust))
+            store(room.mean, column, own + (theirs - own) * splat(rule.trust))
             _subtract(guides, count, column, theirs)
-            _subtract(patches, count, column, load(mean, column))
+            _subtract(patches, count, column, load(room.mean, column))
         multiply(guides.T, guides, gain, length, count, length)
-        _scatter_to_gain(squares, noise, np.float64(level), rule, length)
-        multiply(patches, gain, filtered, count, length, length)
-        passed = squared_length(gain.reshape(-1), length * gain.shape[1]) / length if rule.caution else 1.0
-        weight = (passed + 1 / count) ** -rule.caution
-        for row, start in enumerate(starts):
-            scatter(filtered[row], mean, weight, start, tally)
+        _scatter_to_gain(room.squares, noise, level, rule, length)
+        multiply(patches, gain, room.filtered, count, length, length)
+        passed = sum_of_squares(gain, length, length) / length
+        room.weights[:count] = (passed + 1 / count) ** -rule.caution
+        scatter(room.filtered, room.mean, room.weights, starts, tally)
 
 
-@kernel
+@lane_kernel
 def _mix_groups(
-    noisy: Floats,
-    groups: Groups,
-    level: float,
-    rule: Shrinkage,
-    tally: Tally,
-    rows: Floats,
-    columns: Floats,
-    squares: Floats,
+    noisy: Floats, groups: Groups, level: float, rule: Shrinkage, tally: Tally, room: _Room, columns: Floats
 ) -> None:
-    patches, filtered, mean, gain = rows[0], rows[1], rows[2, 0], squares[0]
-    length, count = len(tally.stencil.offsets), groups.bounds[1]
+    patches, gain, length, count = room.patches, room.squares[0], len(tally.stencil.offsets), groups.bounds[1]
     for first in range(0, len(groups.starts), count):
         starts = groups.starts[first : first + count]
         gather(noisy, starts, tally.stencil, patches)
         for column in range(0, length, LANES):
-            store(mean, column, _mean(patches, count, column))
-            _subtract(patches, count, column, load(mean, column))
+            store(room.mean, column, _mean(patches, count, column))
+            _subtract(patches, count, column, load(room.mean, column))
         transpose(patches, columns, count, length)
         multiply(columns.T, columns, gain, count, length, count)
-        _scatter_to_gain(squares, gain[:0], level, rule, count)
-        multiply(gain, patches, filtered, count, count, length)
-        for row, start in enumerate(starts):
-            weight = 1 / (squared_length(gain[row], count) + 1 / count)
-            scatter(filtered[row], mean, weight, start, tally)
+        _scatter_to_gain(room.squares, gain[:0], level, rule, count)
+        multiply(gain, patches, room.filtered, count, count, length)
+        for row in range(count):
+            room.weights[row] = 1 / (sum_of_squares(gain[row:], np.intp(1), count) + 1 / count)
+        scatter(room.filtered, room.mean, room.weights, starts, tally)
 
 
-@kernel
+@lane_kernel
 def _threshold_scores(
-    noisy: Floats,
-    starts: Indices,
-    forward: Floats,
-    back: Floats,
-    limits: Floats,
-    tally: Tally,
-    rows: Floats,
-    kept: Floats,
+    noisy: Floats, starts: Indices, forward: Floats, back: Floats, limits: Floats, tally: Tally, room: _Room
 ) -> None:
-    patches, scores, nothing = rows[0], rows[1], rows[2, 0]
-    length = len(tally.stencil.offsets)
+    patches, scores, length = room.patches, room.filtered, len(tally.stencil.offsets)
     for first in range(0, len(starts), BATCH):
         batch = starts[first : first + BATCH]
         gather(noisy, batch, tally.stencil, patches)
         multiply(patches, forward, scores, len(batch), length, length)
         for row in range(len(batch)):
-            kept[row] = 0
+            kept = 0
             for column in range(0, length, LANES):
                 values = load(scores, (row, column))
-                small = at_most(values * values, load(limits, (0, column)))
+                small = at_most(values * values, load(limits, column))
                 store(scores, (row, column), clear(values, small))
-                kept[row] += LANES - count_lanes(small)
+                kept += LANES - count_lanes(small)
+            room.weights[row] = 1 / max(kept, 1)
         multiply(scores, back, patches, len(batch), length, length)
-        for row, start in enumerate(batch):
-            scatter(patches[row], nothing, 1 / max(kept[row], 1.0), start, tally)
+        scatter(patches, room.mean, room.weights, batch, tally)
 
 
 @subkernel

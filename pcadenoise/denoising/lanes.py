@@ -16,12 +16,18 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from pcadenoise.core.compiled import Function, kernel
+
 LANES = 16
 Lanes: TypeAlias = Any  # a vector, in annotations
 
-# For functions that only kernels call. They allocate nothing, so they need no reference counts,
-# and leaving out their Python wrappers halves the time to compile.
-subkernel = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+# These kernels are handed their workspace, so they do without numba's reference counts, which cost more than the
+# arithmetic on a small matrix. A subkernel is called by kernels only; having no Python wrapper, it compiles faster.
+# Numba's cache misses an edit to a subkernel in another file: delete __pycache__ after one.
+lane_kernel = kernel(_nrt=False)
+subkernel: Callable[[Function], Function] = njit(
+    error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+)
 
 _FLOAT, _INDEX, _MASK = ir.FloatType(), ir.IntType(32), ir.IntType(LANES)
 _VECTOR = ir.VectorType(_FLOAT, LANES)
@@ -53,7 +59,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, LANES), order))
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
 
 
 def _repeat(builder: Any, number: Any) -> Any:
@@ -92,6 +98,18 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
 
     return types.none(array, index, vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def add_into(_: Any, array: Any, index: Any, vector: Any, width: Any) -> Any:
+    """Add the first `width` lanes, a constant number, to the entries that start at `array[index]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        part = _shuffle(builder, arguments[2], arguments[2], list(range(width.literal_value)))
+        address = builder.bitcast(_address(context, builder, signature, arguments), part.type.as_pointer())
+        builder.store(builder.fadd(builder.load(address, align=4), part), address, align=4)
+
+    return types.none(array, index, vector, width), emit
 
 
 @intrinsic

@@ -21,6 +21,7 @@ Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
 ROWS_AT_ONCE = 8  # running sums enough to keep the multipliers busy, and few enough for registers
+PIVOTS_AT_ONCE = 4
 
 
 def padded(length: int) -> int:
@@ -91,10 +92,11 @@ def add_scaled(matrix: Floats, other: Floats, scale: float, size: int) -> None:
 
 
 @subkernel
-def squared_length(vector: Floats, length: int) -> float:
+def sum_of_squares(matrix: Floats, rows: int, columns: int) -> float:
     squares = splat(0)
-    for column in range(0, length, LANES):
-        squares += load(vector, column) * load(vector, column)
+    for row in range(rows):
+        for column in range(0, columns, LANES):
+            squares += load(matrix, (row, column)) * load(matrix, (row, column))
     return total(squares)
 
 
@@ -114,16 +116,50 @@ def trace(matrix: Floats, size: int) -> float:
 
 @subkernel
 def sweep(matrix: Floats, scratch: Floats, size: int) -> None:
-    """Replace a positive definite (size, size) matrix by minus its inverse (the sweep operator)."""
-    for pivot in range(size):
-        scale = 1 / matrix[pivot, pivot]
-        for column in range(0, size, LANES):  # by symmetry the pivot's row is also its column
-            store(scratch, (0, column), load(matrix, (pivot, column)))
+    """Replace a positive definite (size, size) matrix by minus its inverse: the sweep operator, four pivots a time.
+
+    The matrix stays symmetric, so a pivot's row also serves as its column.
+    """
+    for first in range(0, size, PIVOTS_AT_ONCE):
+        end = min(first + PIVOTS_AT_ONCE, size)
         for column in range(0, size, LANES):
-            at_pivot = 1 << (pivot - column) if column <= pivot < column + LANES else 0
-            minus_one = clear(splat(-1), ~at_pivot)
-            new_row = (clear(load(scratch, (0, column)), at_pivot) + minus_one) * splat(scale)
+            for step in range(PIVOTS_AT_ONCE):
+                old_row = load(matrix, (first + step, column)) if first + step < end else splat(0)
+                store(scratch, (step, column), old_row)
+        for pivot in range(first, end):
+            _sweep_rows(matrix, pivot, first, size)
+        for column in range(0, size, LANES):
+            at_pivots = _lanes_between(first - column, end - column)
+            new0, new1 = load(matrix, (first, column)), load(matrix, (first + 1, column))
+            new2, new3 = load(matrix, (first + 2, column)), load(matrix, (first + 3, column))
             for row in range(size):
-                entries = clear(load(matrix, (row, column)), at_pivot)
-                store(matrix, (row, column), entries - broadcast(scratch, (0, row)) * new_row)
-            store(matrix, (pivot, column), new_row)
+                entries = clear(load(matrix, (row, column)), at_pivots)
+                entries = entries - broadcast(scratch, (0, row)) * new0 - broadcast(scratch, (1, row)) * new1
+                entries = entries - broadcast(scratch, (2, row)) * new2 - broadcast(scratch, (3, row)) * new3
+                store(matrix, (row, column), entries)
+            for step, new_row in enumerate((new0, new1, new2, new3)):
+                store(matrix, (first + step, column), new_row)
+
+
+@subkernel
+def _sweep_rows(matrix: Floats, pivot: int, first: int, size: int) -> None:
+    """Sweep one pivot through the four rows from `first` alone."""
+    scale = splat(np.float32(1) / matrix[pivot, pivot])
+    factors = (
+        broadcast(matrix, (first, pivot)),
+        broadcast(matrix, (first + 1, pivot)),
+        broadcast(matrix, (first + 2, pivot)),
+        broadcast(matrix, (first + 3, pivot)),
+    )
+    for column in range(0, size, LANES):
+        at_pivot = _lanes_between(pivot - column, pivot - column + 1)
+        new_row = (clear(load(matrix, (pivot, column)), at_pivot) + clear(splat(-1), ~at_pivot)) * scale
+        for step in range(PIVOTS_AT_ONCE):
+            entries = clear(load(matrix, (first + step, column)), at_pivot)
+            store(matrix, (first + step, column), entries - factors[step] * new_row)
+        store(matrix, (pivot, column), new_row)
+
+
+@subkernel
+def _lanes_between(first: int, end: int) -> int:
+    return (1 << end) - (1 << first) if 0 <= first < LANES else 0

@@ -3,9 +3,19 @@
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
-from pcadenoise.core.compiled import kernel
 from pcadenoise.denoising.canvas import Groups, every_nth_patch, flatten, lattice, make_stencil
-from pcadenoise.denoising.lanes import LANES, at_most, broadcast, count_lanes, first_lane, load, splat, store, subkernel
+from pcadenoise.denoising.lanes import (
+    LANES,
+    at_most,
+    broadcast,
+    count_lanes,
+    first_lane,
+    lane_kernel,
+    load,
+    splat,
+    store,
+    subkernel,
+)
 from pcadenoise.denoising.matrices import Floats, Indices, workspace
 
 ENOUGH = 2  # a patch that this many groups already hold gets none of its own
@@ -32,7 +42,7 @@ def find_neighbours(guide: Floats, patch: Shape, size: int, step: int, reach: Sh
     return Groups(members[:found].ravel(), np.arange(found + 1) * size)
 
 
-@kernel
+@lane_kernel
 def _find_neighbours(
     guide: Floats,
     offsets: Indices,

@@ -51,6 +51,14 @@ class Planes:
         blocks = table[:, *lags] + NOISE_FLOOR * np.eye(places.shape[1])
         return np.einsum("cij,cd->cidj", blocks, np.eye(len(self))).reshape(len(self) * places.shape[1], -1)
 
+    def correlate(self, values: Floats) -> Floats:
+        """The noise's covariance times `values`, which are shaped like the samples."""
+        if self.correlation is None:
+            return values
+        from scipy.signal import fftconvolve
+
+        return fftconvolve(values, self.correlation, "same", axes=range(1, values.ndim))
+
     def coarser(self, samples: Floats) -> "Planes":
         """Planes for `samples`, which hold only the lowest frequencies of these, with the same power in each."""
         correlation = self.correlation

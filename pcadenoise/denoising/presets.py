@@ -1,31 +1,96 @@
-"""The presets, as settings of the estimators for each kind of data."""
+"""The presets: settings of the estimators for each kind of data with white noise.
 
-from pcadenoise.denoising.combinations import Blend, Each, Pyramid, Split
+Patches are sized to just fill a whole number of 16-float vectors, and change shape between passes, since estimates
+that err differently average well.
+"""
+
+from dataclasses import replace
+
+from pcadenoise.denoising.channels import Rotate, Subspace
+from pcadenoise.denoising.combinations import Blend, Each, Pyramid, Split, Weigh
+from pcadenoise.denoising.correlated_presets import correlated_recipe
 from pcadenoise.denoising.engine import Recipe
 from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Threshold, Wiener
+from pcadenoise.denoising.stationary import Stationary
 
+FEW_CHANNELS = 4  # up to here a picture is taken to have one plane of detail and some of colour
+MANY_CHANNELS = 16  # beyond it most of a cube's components hold nothing but noise
+
+# Pictures. The pilot decides the result, and needs a coarser scale to get flat areas and colour clean.
 QUICK = Each(Threshold((8, 8), step=3))
 SMOOTH = Each(Threshold((8, 8), step=2, limit=3.0))
 CHROMA = Pyramid(Each(Threshold((8, 8), step=3, limit=3.0)), Pyramid(SMOOTH, SMOOTH))
-PILOT = Split(Neighbours((8, 8), (16, 16)), CHROMA)
-
+NEIGHBOURS = Neighbours((8, 8), reach=(16, 16), step=5)
+LUMA = Pyramid(NEIGHBOURS, NEIGHBOURS, reach=0.6)
+GREY_WIENER = Wiener(LUMA, ((5, 6), (6, 5)), region=(56, 56), size=32, level=0.9)
+GREY_PEEL = Peel(((5, 6), (8, 6), (6, 5), (6, 8), (5, 6)), region=(64, 64))
+GREY_BLEND = Blend(replace(GREY_WIENER, patches=((5, 6), (8, 6), (4, 4)), region=(72, 72)), GREY_PEEL, 0.55)
+COLOUR_WIENER = Wiener(Split(LUMA, CHROMA), ((4, 4), (4, 4)), region=(48, 48), size=48)
+COLOUR_BLEND = Blend(
+    replace(COLOUR_WIENER, patches=((4, 4), (4, 4), (5, 5)), region=(72, 72), size=36),
+    Peel(((4, 4), (3, 3), (4, 4), (5, 5), (4, 4)), (56, 56), size=48, level=0.27, first_size=128, feedback=0),
+    0.45,
+)
 GREY: dict[str, Estimator] = {
-    "fast": Wiener(QUICK, ((4, 4),), (32, 32), size=64),
-    "default": Wiener(PILOT, ((5, 6), (6, 5)), (48, 48), size=32),
+    "fast": Wiener(QUICK, ((4, 4),), region=(32, 32), size=64, level=0.7, trust=0.5),
+    "default": GREY_WIENER,
+    "best": Pyramid(GREY_BLEND, GREY_BLEND, reach=0.5),
 }
-GREY["best"] = Blend(GREY["default"], Peel(((5, 6), (8, 6), (6, 5), (6, 8), (5, 6)), (64, 64)), 0.6)
 COLOUR: dict[str, Estimator] = {
-    "fast": Wiener(QUICK, ((3, 3),), (32, 32), size=64),
-    "default": Wiener(PILOT, ((4, 4), (4, 4)), (48, 48)),
+    "fast": Wiener(QUICK, ((3, 3),), region=(32, 32), size=64, level=0.7, trust=0.5),
+    "default": COLOUR_WIENER,
+    "best": Pyramid(COLOUR_BLEND, COLOUR_BLEND, reach=0.5),
 }
-COLOUR["best"] = Blend(COLOUR["default"], Peel(((4, 4),) * 6, (48, 48)), 0.4)
-VOLUME = Each(Wiener(Threshold((4, 4, 4)), ((3, 4, 4),) * 2, (12, 16, 16)))
-SIGNAL = Each(Wiener(Each(Threshold((32,))), ((16,),) * 2, (4096,), size=128), 3)
+
+# Cubes. Each material has its own few components, so small patches of many planes beat large patches of a few.
+CUBE_PEEL = Peel(((3, 3), (2, 2), (3, 3), (3, 3)), (48, 48), size=80, level=0.4, first_size=200, first_level=0.6)
+CUBE: dict[str, Estimator] = {
+    "fast": Each(COLOUR["fast"], 5),
+    "default": Each(CUBE_PEEL, 14),
+    "best": Blend(Each(CUBE_PEEL, 14), Each(COLOUR["best"], 3), 0.3),
+}
+
+# Volumes and sequences. Thin patches between the thick ones serve where the slices change quickly.
+BOX = (12, 20, 20)
+VOLUME_QUICK = Each(Threshold((4, 4, 4)))
+VOLUME: dict[str, Estimator] = {
+    "fast": Wiener(VOLUME_QUICK, ((2, 4, 4),), region=(8, 12, 12), size=64, level=0.7, trust=0.5),
+    "default": Peel(((3, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), BOX, size=40, level=0.35, first_level=0.6),
+    "best": Blend(
+        Peel(((3, 4, 4), (1, 6, 8), (4, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), (16, 24, 24)),
+        Wiener(Neighbours((3, 5, 5), reach=(3, 6, 8), step=3), ((3, 4, 4), (1, 5, 6)), BOX),
+        0.3,
+    ),
+}
+
+# Signals. Which of these suits is found from the data: rhythms (EEG), tones (sound), or recurring shapes (ECG).
+RHYTHMS = Stationary(256, pool=(31, 5), level=1.1)
+BURSTS = Stationary(256, pool=(7, 3), level=1.3)
+TONES = Stationary(2048, pool=(3, 3), level=1.7)
+CLICKS = Stationary(32, pool=(3, 1), level=2.0)
+SHAPES = Peel(((48,),) * 4, region=(2**15,), size=96, step=2, level=0.35, first_size=256, first_level=0.6)
+LONG_SHAPES = Pyramid(BURSTS, Each(SHAPES, 2), reach=9)  # at half rate a patch spans twice the time
+FINE_SHAPES = Pyramid(
+    Each(replace(SHAPES, patches=((24,),) * 4), 2), Each(replace(SHAPES, patches=((64,),) * 4, step=1), 2), reach=9
+)
+STEADY = Weigh((RHYTHMS, TONES, CLICKS))
+SIGNAL: dict[str, Estimator] = {
+    "fast": STEADY,
+    "default": Split(Weigh((RHYTHMS, BURSTS, TONES, CLICKS, LONG_SHAPES)), STEADY, FEW_CHANNELS),
+    "best": Split(Weigh((RHYTHMS, BURSTS, TONES, CLICKS, FINE_SHAPES)), STEADY, 2 * FEW_CHANNELS),
+}
 
 
 def choose_recipe(preset: str, dimensions: int, channels: int, is_white: bool) -> Recipe:
     if dimensions == 1:
-        return Recipe(SIGNAL, (256,), 2**16)
+        return Recipe(Rotate(SIGNAL[preset]), halo=(2048,), positions=2**18)
     if dimensions == 3:
-        return Recipe(VOLUME, (4, 8, 8), 2**19)
-    return Recipe(Each((GREY if channels == 1 else COLOUR)[preset], 3), (16, 16), 2**18)
+        volume = Each(VOLUME[preset])
+        estimator = Subspace(volume, VOLUME_QUICK) if channels > MANY_CHANNELS else Rotate(volume)
+        return Recipe(estimator, halo=(4, 6, 6), positions=2**21)
+    if not is_white:
+        return correlated_recipe(preset, channels)
+    if channels > MANY_CHANNELS:
+        return Recipe(Subspace(CUBE[preset], Each(Threshold((6, 6)))), halo=(8, 8), positions=2**18)
+    estimators = GREY if channels == 1 else COLOUR if channels <= FEW_CHANNELS else CUBE
+    return Recipe(Rotate(estimators[preset]), halo=(16, 16), positions=2**18)

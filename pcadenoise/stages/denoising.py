@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 PRESETS = ("fast", "default", "best")
 MOST_STRENGTH = 100
 MOST_TILE_VALUES = 2**22  # keeps a tile of many channels within about 150 MB
-TILES_TO_SHARE = 16  # data that fill fewer tiles than this get smaller ones, so that every core has work
+TILES_TO_SHARE = 8  # data that fill fewer tiles than this get smaller ones, so that every core has work
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,95 @@
+"""PCA across channels, which gathers the detail into a few planes before patches are taken."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.core.basis import Basis, eigen
+from pcadenoise.denoising.combinations import Each
+from pcadenoise.denoising.estimators import Estimator, Threshold
+from pcadenoise.denoising.matrices import Floats
+from pcadenoise.denoising.planes import Planes
+
+FAINT_COMPONENTS = 3  # sought below the noise edge; more bring in as much noise as signal
+BLUR = (9, 3)  # bands, and samples along each axis of space: lifts smooth, faint components out of the noise
+SPECTRUM_PATCH = 24  # bands
+ODDNESS = 4.0  # deviations by which a spectrum's remainder must exceed the noise for some of it to be kept
+
+
+@dataclass(frozen=True)
+class Rotate:
+    """Estimate the channels' principal components: for a photo, brightness and two kinds of colour.
+
+    Correlated noise ties each channel to a spectrum of its own, so then the channels are taken as they come.
+    """
+
+    estimator: Estimator
+
+    def __call__(self, noisy: Planes) -> Floats:
+        if len(noisy) == 1 or noisy.correlation is not None:
+            return self.estimator(noisy)
+        rows = noisy.samples.reshape(len(noisy), -1)
+        some = rows[:, :: rows.shape[1] // (2000 * len(rows)) | 1].astype(float)
+        components = eigen(some @ some.T)[0].astype(np.float32)
+        return (components.T @ _estimate(self.estimator, components @ rows, noisy)).reshape(noisy.samples.shape)
+
+
+@dataclass(frozen=True)
+class Subspace:
+    """For many bands: estimate only the few components that hold signal.
+
+    The eigenvectors of noisy spectra are noisy too. So they are fitted again, to scores that `quick` has cleaned,
+    and are then themselves denoised as signals.
+    """
+
+    estimator: Estimator
+    quick: Estimator
+
+    def __call__(self, noisy: Planes) -> Floats:
+        if noisy.correlation is not None:
+            return self.estimator(noisy)
+        spectra = noisy.samples.reshape(len(noisy), -1)
+        root = math.sqrt(spectra.shape[1])
+        mean = _clean_spectra(spectra.mean(axis=1)[None] * root).T / root
+        rows = spectra - mean
+        scores = _estimate(self.quick, _first_components(rows, noisy) @ rows, noisy)
+        components = _orthonormal(_clean_spectra(_orthonormal(scores) @ rows.T))
+        scores = components @ rows
+        remainder = rows - components.T @ scores
+        estimate = components.T @ _estimate(self.estimator, scores, noisy) + remainder * _odd_share(remainder)
+        return (estimate + mean).reshape(noisy.samples.shape)
+
+
+def _estimate(estimator: Estimator, scores: Floats, noisy: Planes) -> Floats:
+    """(components, positions) scores, estimated as planes."""
+    return estimator(Planes(scores.reshape(-1, *noisy.space))).reshape(scores.shape)
+
+
+def _first_components(rows: Floats, noisy: Planes) -> Floats:
+    """The components of (bands, positions) rows that are above the noise edge, and a few faint ones."""
+    from scipy.ndimage import uniform_filter
+
+    basis = Basis.of_rows(rows.T)
+    edge = (1 + math.sqrt(len(rows) / rows.shape[1])) ** 2
+    strong = basis.components[basis.eigenvalues > edge].astype(np.float32)
+    rest = (rows - strong.T @ (strong @ rows)).reshape(noisy.samples.shape)
+    blurred = uniform_filter(rest, BLUR[:1] + BLUR[1:] * len(noisy.space)).reshape(rows.shape)
+    return _orthonormal(np.concatenate([strong, Basis.of_rows(blurred.T).components[:FAINT_COMPONENTS]]))
+
+
+def _clean_spectra(spectra: Floats) -> Floats:
+    """Denoise (count, bands) spectra whose noise has variance 1."""
+    patch = min(SPECTRUM_PATCH, spectra.shape[1] // 4)
+    return Each(Threshold((patch,), step=1, limit=3.0))(Planes(spectra))
+
+
+def _orthonormal(rows: Array) -> Floats:
+    return np.ascontiguousarray(np.linalg.qr(rows.T.astype(float))[0].T, np.float32)
+
+
+def _odd_share(remainder: Floats) -> Floats:
+    """How much to keep of each spectrum's remainder, so that a rare material survives though it has no component."""
+    limit = 1 + ODDNESS * math.sqrt(2 / len(remainder))
+    return 1 - limit / np.maximum(np.square(remainder).mean(axis=0), limit)
