@@ -79,4 +79,9 @@ def from_metadata(metadata: dict[str, Any]) -> list[Chunk]:
         chunks["eXIf"] = metadata["exif"]
     if "xmp" in metadata:
         chunks["iTXt"] = XMP_HEADING + metadata["xmp"]
-    return [*chunks.items(), *((name, body) for name, body in metadata.get("png_text", []))]
+    texts = [(name, body) for name, body in metadata.get("png_text", [])]
+    if "comment" in metadata:
+        texts.append(("tEXt", b"Comment\0" + metadata["comment"].replace(b"\0", b"")))
+    if iptc := metadata.get("iptc"):  # PNG has no chunk for it; this is ImageMagick's and ExifTool's convention
+        texts.append(("tEXt", f"Raw profile type iptc\0\niptc\n{len(iptc):8}\n{iptc.hex()}\n".encode()))
+    return [*chunks.items(), *texts]

@@ -126,6 +126,9 @@ def test_a_jpeg_keeps_its_caption_and_comment(tmp_path, noise, rewrite):
     metadata = {"iptc": b"\x1c\x02\x78\x00\x04Kite", "comment": b"a note"}
     io.write(source := tmp_path / "a.jpg", Data(noise((8, 8)), "YX", metadata))
     assert io.read(rewrite(source)).metadata.items() >= metadata.items()
+    with Image.open(rewrite(source, ".png")) as png:
+        assert png.info["Comment"] == "a note"
+        assert bytes.fromhex(png.info["Raw profile type iptc"].split()[-1]) == metadata["iptc"]
 
 
 def test_an_embedded_preview_is_not_a_second_frame(tmp_path, noise):
