@@ -34,7 +34,7 @@ def fit_bands(blocks: Blocks, low: Array, high: Array) -> NoiseModel:
     level = NoiseModel.white(_pooled(sigmas, count), channels)
     lines = _rising_lines(blocks.brightness[noisy], power / variances[:, None], weights)
     if lines is None:
-        return level.centred(low / 2 + high / 2, 0)
+        return level
     centres, slopes = lines
     darkest = np.maximum(low[noisy], centres - (1 - LEAST_VARIANCE) / np.maximum(slopes, np.finfo(float).tiny))
     brightness, levels = np.tile([[0.0], [1.0]], channels), np.zeros((2, channels))

@@ -22,6 +22,7 @@ LUMA_RING, CHROMA_RING = 3, 2  # the rings of frequency in which noise stands ou
 LUMA_KURTOSIS = (3.75, 3.2)
 CHROMA_KURTOSIS = (3.9, 3.3)
 CHROMA_CLIFF = (6, 10)  # a camera's colour noise falls this many times from ring 1 to ring 4; a picture's colours less
+CHROMA_SHARE = (0.25, 0.4)  # of the luma's level; texture has less colour in it than noise has
 LUMA_PER_CHROMA = (1, 2)  # the luma noise that colour noise vouches for, without and with the cliff
 LEAST_TRUST = 0.05
 CHROMA_PER_LUMA = 0.8  # cameras hide colour noise in flat areas, but leave this much of it near detail
@@ -29,11 +30,12 @@ BLOTCHES = np.exp(-((FREQUENCIES / 0.2) ** 2))  # the spectrum of that hidden co
 
 # Levels in steps of JPEG's quantiser. It erases noise from flat blocks, where we measure, and keeps it elsewhere.
 JPEG_ERROR = 0.4  # its own rounding error, which is certain
-JPEG_LUMA, JPEG_CHROMA = 1.5, 2.8  # the noise that it may hide
-JPEG_CHANGE = 0.012  # of the range: the root mean square that may be removed on that suspicion alone
+JPEG_LUMA, JPEG_CHROMA = 1.65, 2.5  # the noise that it may hide
+JPEG_CHANGE = 0.014  # of the range: the root mean square that may be removed on that suspicion alone
 JPEG_REACH = 0.7  # the frequency beyond which it keeps little
 
-UNCLIPPED = (0.08, 0.92)  # shares of the range; clipped shadows and highlights have less than the usual noise
+MIDTONES = (0.12, 0.45)  # shares of the range, where a camera's noise is strongest
+UNCLIPPED = (0.08, 0.92)  # shadows and highlights beyond these have less than the usual noise
 
 
 def fit_correlated(windows: Array, white: NoiseModel, jpeg_step: float) -> NoiseModel:
@@ -43,7 +45,7 @@ def fit_correlated(windows: Array, white: NoiseModel, jpeg_step: float) -> Noise
     is_photo = colour and (white.mixing is not None or jpeg_step > 0)
     low, high = finite_range(pictures)
     black, span = (0.0, 255.0) if windows.dtype == np.uint8 else (low.min(), high.max() - low.min())
-    level = level_curves(pictures, white.sigmas > 0, is_photo)
+    level = level_curves(pictures, white.sigmas > 0, is_photo, black + span * np.array(MIDTONES))
     rotation = OPPONENT if colour else np.eye(level.channels)
     blocks = Blocks.of(_without_still_detail(level.stabilise(windows) @ rotation), SIDE)
     usable = blocks.usable
@@ -85,28 +87,29 @@ def _noise_spectra(coefficients: Array, jpeg_step: float, peak: float) -> Array:
     trust = _ramp(luma.kurtosis, LUMA_KURTOSIS)
     if len(coefficients) == 3:
         chroma = measure_flattest(coefficients[1:], CHROMA_RING)
-        trust += (1 - trust) * min(1, _vouched_luma(chroma) / luma.rings[LUMA_RING])
+        trust += (1 - trust) * _vouched_share(luma, chroma)
         hidden = CHROMA_PER_LUMA**2 * possible[0, 0, 1] * BLOTCHES
         possible = np.concatenate([possible, np.maximum(without_texture(chroma, CHROMA_RING), hidden)])
     evident = max(trust, LEAST_TRUST) ** 2 * possible
-    return _with_jpeg_noise(evident, possible, coefficients, jpeg_step, peak) if jpeg_step else evident
+    return _with_jpeg_noise(evident, coefficients, jpeg_step, peak) if jpeg_step else evident
 
 
-def _vouched_luma(chroma: Measure) -> float:
-    """The level of luma noise that must be there, if the chroma's flattest blocks hold noise."""
+def _vouched_share(luma: Measure, chroma: Measure) -> float:
+    """The share of the luma's level that must be noise, if the chroma's flattest blocks hold noise."""
     cliff = _ramp(chroma.rings[1] / chroma.rings[4], CHROMA_CLIFF)
-    trust = max(cliff, _ramp(chroma.kurtosis, CHROMA_KURTOSIS))
-    return float(trust * chroma.rings[CHROMA_RING] * np.interp(cliff, (0, 1), LUMA_PER_CHROMA))
+    ratio = chroma.rings[CHROMA_RING] / luma.rings[LUMA_RING]
+    trust = max(cliff, _ramp(chroma.kurtosis, CHROMA_KURTOSIS)) * _ramp(ratio, CHROMA_SHARE)
+    return min(1, trust * ratio * np.interp(cliff, (0, 1), LUMA_PER_CHROMA))
 
 
-def _with_jpeg_noise(evident: Array, possible: Array, coefficients: Array, step: float, peak: float) -> Array:
+def _with_jpeg_noise(evident: Array, coefficients: Array, step: float, peak: float) -> Array:
     """Add the quantiser's error, and as much of the noise that it may hide as can be removed with little change."""
     rounding = step**2 * np.exp(-((FREQUENCIES / JPEG_REACH) ** 2))
     evident = np.maximum(evident, JPEG_ERROR**2 * rounding)
-    hidden = [JPEG_LUMA**2 * rounding] + [(JPEG_CHROMA * step) ** 2 * BLOTCHES] * (len(possible) - 1)
+    hidden = [JPEG_LUMA**2 * rounding] + [(JPEG_CHROMA * step) ** 2 * BLOTCHES] * (len(evident) - 1)
     power = coefficients[:, :: coefficients.shape[1] // 256 + 1] ** 2
     for share in 0.8 ** np.arange(12):
-        spectra = np.maximum(evident, share * np.maximum(possible, hidden))
+        spectra = evident + share * np.array(hidden)
         noise = 2 * (spectra + spectra[:, :1, :1])[:, None]  # about what the denoiser makes of these spectra
         if np.mean(power * (noise / (power + noise)) ** 2) <= (JPEG_CHANGE * peak) ** 2:
             break

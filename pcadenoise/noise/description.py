@@ -66,9 +66,9 @@ def _brightness(model: "NoiseModel") -> str:
     channel = model.sigmas.argmax()
     brightness, levels = model.brightness[:, channel], model.levels[:, channel]
     if levels.max() <= DIFFERENT * levels.min():
-        return "even from dark to bright"
+        return "equally strong throughout"
     place = (brightness[levels.argmax()] - brightness[0]) / (brightness[-1] - brightness[0])
-    if model.is_white and place > 2 / 3:
-        gain = np.median(np.diff(levels**2) / np.diff(brightness))
+    gain = np.median(np.diff(levels**2) / np.diff(brightness))
+    if model.is_white and place > 2 / 3 and gain > 0:
         return f"growing with brightness like shot noise of gain {_number(gain)}"
     return f"strongest in the {('shadows', 'midtones', 'highlights')[min(2, int(3 * place))]}"

@@ -20,6 +20,7 @@ MOST_TEXTURE = 0.75  # of the high band's power may be put down to texture
 SURELY_FLAT, SURELY_FALLING, STEEPENING = 1.25, 2, 1.3  # for telling texture from correlated noise
 LEVEL_TILT = 2  # a spectrum whose low band has less than this many times the power of its high band is level
 DRAWN_REPEATS, DRAWN_CONTRAST = 0.4, 0.02  # shares of a block's samples, and of the range
+UNEVEN = 0.2  # the power of a level spectrum strays by less than this share of itself
 TONE = 2.5  # a frequency with this many times the median power holds a tone or a weave
 
 
@@ -45,22 +46,25 @@ class Bands:
         power = blocks.coefficients[channel] ** 2
         self.usable = np.flatnonzero(blocks.usable[channel])
         self.low, self.middle, self.high = (power[:, band].mean(axis=1) for band in (low, middle, high))
-        self._high_power = power[:, high]
+        self._power, self._high_band, self._upper = power, high, np.r_[middle, high]
+        self.brightness, self._repeats = blocks.brightness[channel], blocks.repeats[channel]
+        self._redundancy = blocks.redundancy
         self._leak = 0.0  # texture in the high band, for each unit by which the middle band exceeds it
         if sum(length >= 4 for length in blocks.shape) >= 2:
             at_middle, at_high = (np.mean(blocks.frequencies[band] ** -TEXTURE_SLOPE) for band in (middle, high))
             self._leak = at_high / (at_middle - at_high)
 
-    def drop_drawing(self, repeats: Array, span: float) -> float:
-        """Stop using blocks of text and line art, where sharp edges part areas of one value. Returns their share.
-
-        Sparse photon counts repeat their zeros too, but their spectrum is level.
-        """
-        drawn = (repeats[self.usable] > DRAWN_REPEATS) & (self.low[self.usable] > (DRAWN_CONTRAST * span) ** 2)
-        if not drawn.any() or self.low[self.usable[drawn]].mean() < LEVEL_TILT * self.high[self.usable[drawn]].mean():
+    def drop_drawing(self, darkest: float, brightest: float) -> float:
+        """Stop using blocks of text and line art, where sharp edges part areas of one value. Returns their share."""
+        sharp = self.low[self.usable] > (DRAWN_CONTRAST * (brightest - darkest)) ** 2
+        drawn = self.usable[sharp & (self._repeats[self.usable] > DRAWN_REPEATS)]
+        if not len(drawn):
             return 0.0
-        self.usable = self.usable[~drawn]
-        return float(drawn.mean())
+        is_dark = self.brightness[drawn].mean() < (darkest + brightest) / 2
+        if is_dark and is_level(self._power[np.ix_(drawn, self._upper)], self._redundancy):
+            return 0.0  # sparse photon counts, which repeat their zeros
+        share, self.usable = len(drawn) / len(self.usable), np.setdiff1d(self.usable, drawn)
+        return share
 
     def floor(self, among: Array) -> Floor:
         """The floor of the blocks with the indices `among`, of which there is at least one."""
@@ -70,7 +74,7 @@ class Bands:
         for _ in range(3):
             flat = np.searchsorted(self.low[among], FLAT * np.median(self.high[chosen]))
             chosen = among[: max(least, int(flat))]
-        powers = self._high_power[chosen].mean(axis=0)
+        powers = self._power[chosen].mean(axis=0)[self._high_band]
         if len(chosen) >= LEAST_BLOCKS:
             powers = powers[powers <= TONE * np.median(powers)]
         high = float(powers.mean()) + np.finfo(float).tiny
@@ -78,6 +82,13 @@ class Bands:
         texture = np.clip(self._leak * (middle - high), 0, MOST_TEXTURE * high)
         error = (1 + self._leak) * np.sqrt(2 / (len(chosen) * len(powers)))
         return Floor(high - texture, error, float(self.low[chosen].mean()) / high, middle / high, chosen)
+
+
+def is_level(power: Array, redundancy: float) -> bool:
+    """Whether `power` (..., blocks, frequencies) is the same at all frequencies, but for chance."""
+    spectrum = power.mean(axis=-2)
+    chance = 2 * redundancy / power.shape[-2]
+    return bool(spectrum.var() < (UNEVEN**2 + 1.5 * chance) * spectrum.mean() ** 2)
 
 
 def split_frequencies(frequencies: Array) -> tuple[Array, Array, Array]:

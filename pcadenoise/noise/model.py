@@ -75,10 +75,6 @@ class NoiseModel:
         """Each plane's autocorrelation, (*lags, planes) with lag 0 in the centre; None for white noise."""
         return None if self.spectrum is None else _autocorrelation(self.spectrum)
 
-    def centred(self, middle: Array, peak: float) -> "NoiseModel":
-        """The model for data about `middle` (channels,), which `whiten` then subtracts before it rounds to float32."""
-        return dataclasses.replace(self, brightness=middle[None] if self.is_uniform else self.brightness, peak=peak)
-
     def in_dimensions(self, count: int) -> "NoiseModel":
         """The model for data with `count` axes of space. A picture's model serves each slice of a stack."""
         if self.spectrum is None or self.spectrum.ndim - 1 == count:
@@ -91,13 +87,13 @@ class NoiseModel:
 
     def whiten(self, block: Array) -> Array:
         """(*space, channels) → float32 planes whose noise is independent, and of variance 1 at every brightness."""
-        stable = self.stabilise(block).astype(np.float32)
+        stable = self.stabilise(block - _typical(block) if self.is_uniform else block).astype(np.float32)
         return stable if self.mixing is None else stable @ self.mixing.astype(np.float32)
 
     def stabilise(self, block: Array) -> Array:
         """(..., channels) → the same channels in float64, with noise of variance 1. Those without noise become 0."""
         if self.is_uniform:
-            return (block - self.brightness[0]) / np.where(self.sigmas > 0, self.levels[0], np.inf)
+            return block / np.where(self.sigmas > 0, self.levels[0], np.inf)
         stable = np.zeros(block.shape)
         for channel, stabiliser in self._stabilisers.items():
             stable[..., channel] = stabiliser.forward(block[..., channel])
@@ -107,7 +103,7 @@ class NoiseModel:
         """Denoised planes → float64 in the data's units, without bias. `noisy` is the block that they came from."""
         stable = planes if self.mixing is None else planes @ np.linalg.inv(self.mixing).astype(np.float32)
         if self.is_uniform:
-            restored = stable * self.levels[0] + self.brightness[0]
+            restored = stable * self.levels[0] + _typical(noisy)
         else:
             restored = np.empty(stable.shape)
             for channel, stabiliser in self._stabilisers.items():
@@ -177,6 +173,12 @@ def _autocorrelation(spectrum: Array) -> Array:
         waves[:, -2] += waves[:, -1] / 2
         spectrum = np.moveaxis(np.tensordot(waves[:, :-1], spectrum, (1, axis)), 0, axis)
     return spectrum / spectrum[*(length // 2 for length in spectrum.shape[:-1])]
+
+
+def _typical(block: Array) -> Array:
+    """A value near each channel's samples, in float64. With it taken off, float32 resolves noise on any offset."""
+    some = block[tuple(slice(None, None, length // 5 + 1) for length in block.shape[:-1])].astype(float)
+    return np.median(np.nan_to_num(some, posinf=0, neginf=0).reshape(-1, block.shape[-1]), axis=0)
 
 
 def _with_local_mean(denoised: Array, noisy: Array, levels: Array) -> Array:

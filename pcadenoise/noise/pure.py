@@ -9,6 +9,7 @@ from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.correlated import OPPONENT, with_spectra
+from pcadenoise.noise.floor import is_level
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import Blocks, sample_windows
 from pcadenoise.noise.spectrum import SIDE, smoothed
@@ -18,7 +19,6 @@ LEAST_POSITIONS = 64
 LONGEST_SIGNAL_BLOCK = 512  # resolves 47 Hz at 48 kHz
 LEAST_BLOCKS = 8
 OUTLIER = 10  # a block with this many times the median power holds a hot pixel or a click
-COLOURED = 0.2  # a spectrum whose power strays further from level than this, beyond chance, is not white
 
 
 def fit_pure(sample: Tiled) -> NoiseModel:
@@ -41,7 +41,7 @@ def fit_pure(sample: Tiled) -> NoiseModel:
         return level
     stable = coefficients / np.where(noisy, sigmas, 1)[:, None, None]
     few = sample.channels <= MAX_PICTURE_CHANNELS
-    if _is_white(stable[noisy, :, 1:], blocks.redundancy):
+    if is_level(stable[noisy, :, 1:] ** 2, blocks.redundancy):
         return with_covariance(level, stable[noisy, :, 1:]) if few else level
     rotation = np.eye(sample.channels)
     if few and noisy.all():
@@ -56,11 +56,6 @@ def _ordinary(blocks: Blocks, noisy: Array) -> Array:
     power = np.mean(blocks.coefficients[noisy] ** 2, axis=-1)
     usual = np.array([np.median(each[usable]) for each, usable in zip(power, blocks.usable[noisy], strict=True)])
     return blocks.coefficients[:, blocks.usable.any(axis=0) & (np.mean(power / usual[:, None], axis=0) < OUTLIER)]
-
-
-def _is_white(stable: Array, redundancy: float) -> bool:
-    chance = 2 * redundancy / stable.shape[1]  # the variance of each frequency's mean power, if the noise is white
-    return bool(np.mean(stable**2, axis=1).var() < COLOURED**2 + 2 * chance)
 
 
 def _principal_axes(stable: Array) -> Array:

@@ -32,7 +32,10 @@ def sample_windows(data: Tiled) -> Array:
         start = tuple(index * side for index, side in zip(cell[len(data.batch) :], window, strict=True))
         stop = tuple(low + side for low, side in zip(start, window, strict=True))
         regions.append(Region(cell[: len(data.batch)], start, stop))
-    return np.stack(list(scheduler.get()(map(data.task_for, regions))))
+    windows = np.stack(list(scheduler.get()(map(data.task_for, regions))))
+    if windows.dtype.kind == "f":
+        windows[np.isinf(windows)] = np.nan  # one kind of gap, which arithmetic passes on without a warning
+    return windows
 
 
 def finite_range(windows: Array) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from pcadenoise.core.arrays import Array
 
 ANSCOMBE_SHIFT = 3 / 8  # counts added under the root, which keep the variance near 1 down to two counts
 MOST_COUNTS = 64  # beyond this, shot noise is as good as Gaussian
+MOST_BIAS = 0.3  # shot noise needs less, at any count; more would come of a kink in the curve
 BIAS_POINTS = 24  # for each piece
 
 
@@ -66,8 +67,9 @@ class Stabiliser:
         beyond = self._slopes[-1] * np.maximum(clean - self._brightness[-1], 0)
         variances = np.interp(clean, self._brightness, self._variances) + beyond
         errors, chances = _shot_noise(variances, np.interp(clean, self._brightness, self._gains))
-        means = np.maximum.accumulate(np.sum(self.forward(clean[:, None] + errors) * chances, axis=1))
-        return means, stable - means
+        bias = np.clip(stable - np.sum(self.forward(clean[:, None] + errors) * chances, axis=1), -MOST_BIAS, MOST_BIAS)
+        means = np.maximum.accumulate(stable - bias)
+        return means, bias
 
 
 def _shot_noise(variances: Array, gains: Array) -> tuple[Array, Array]:

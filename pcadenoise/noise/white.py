@@ -1,6 +1,5 @@
 """Estimate noise that is independent from sample to sample: its level, by channel and by brightness."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +14,7 @@ from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import ROUND_OFF, Blocks, finite_range, sample_windows
 
 BLOCK_SIDE = {1: 32, 2: 8, 3: 4}  # by axes of space
-LEAST_POSITIONS = 16  # in fewer samples, noise cannot be told from anything else
+LEAST_SAMPLES = {1: 32, 2: 256, 3: 256}  # in fewer samples, noise cannot be told from anything else
 TILT_ERROR = 0.2  # the doubt in a level, for each e-fold by which its blocks' low band stands above their high band
 SHARED = 0.3  # channels that correlate less than this share leftover detail; those above it share noise
 LEAST_PLANE = 1e-4  # the variance left to a plane of repeated channels, so that mixing can be undone
@@ -37,7 +36,7 @@ def fit_white(windows: Array) -> WhiteFit:
     """The white model of `windows` (windows, *space, channels)."""
     channels = windows.shape[-1]
     blocks = Blocks.of(windows, BLOCK_SIDE[windows.ndim - 2])
-    if not blocks.usable.any() or math.prod(windows.shape[:-1]) < LEAST_POSITIONS or windows.dtype == bool:
+    if not blocks.usable.any() or windows.size < LEAST_SAMPLES[windows.ndim - 2] or windows.dtype == bool:
         return WhiteFit(NoiseModel.white(0, channels), [])
     low, high = finite_range(windows)
     if channels > MAX_PICTURE_CHANNELS:
@@ -45,18 +44,15 @@ def fit_white(windows: Array) -> WhiteFit:
     sigmas, curves, floors, flat = np.zeros(channels), {}, [], np.zeros(blocks.usable.shape, bool)
     for channel in range(channels):
         bands = Bands(blocks, channel)
-        if not (floor := _noise_floor(bands, blocks.repeats[channel], high[channel] - low[channel])):
+        if not (floor := _noise_floor(bands, low[channel], high[channel])):
             continue
         floors.append(floor)
         sigmas[channel] = np.sqrt(floor.variance)
-        bins = _measure_bins(bands, blocks.brightness[channel], flat[channel])
+        bins = _measure_bins(bands, flat[channel])
         if curve := fit_curve(bins, low[channel], high[channel]):
             curves[channel] = curve
-            sigmas[channel] = np.sqrt(np.interp(blocks.brightness[channel, bands.usable], *curve).mean())
-    if curves:
-        model = curved_model(sigmas, curves)
-    else:
-        model = NoiseModel.white(_pooled(sigmas), channels).centred(low / 2 + high / 2, 0)
+            sigmas[channel] = np.sqrt(np.interp(bands.brightness[bands.usable], *curve).mean())
+    model = curved_model(sigmas, curves) if curves else NoiseModel.white(_pooled(sigmas), channels)
     if len(floors) > 1:
         noisy = np.flatnonzero(sigmas)
         chosen = np.ix_(noisy, flat[noisy].mean(axis=0) > 0.5, split_frequencies(blocks.frequencies)[2])
@@ -79,24 +75,24 @@ def with_covariance(model: NoiseModel, noise: Array) -> NoiseModel:
     return replace(model, mixing=mixing)
 
 
-def _noise_floor(bands: Bands, repeats: Array, span: float) -> Floor | None:
+def _noise_floor(bands: Bands, darkest: float, brightest: float) -> Floor | None:
     """One channel's floor; None if it is constant, a drawing, or smooth down to round-off."""
-    drawn = bands.drop_drawing(repeats, span)
+    drawn = bands.drop_drawing(darkest, brightest)
     if not len(bands.usable):
         return None
     floor = bands.floor(bands.usable)
     is_drawing = drawn > 0.5 and (floor.tilt > LEVEL_TILT or drawn > 0.95)
-    return None if is_drawing or floor.variance < (ROUND_OFF * span) ** 2 else floor
+    return None if is_drawing or floor.variance < (ROUND_OFF * (brightest - darkest)) ** 2 else floor
 
 
-def _measure_bins(bands: Bands, brightness: Array, flat: Array) -> Bins:
+def _measure_bins(bands: Bands, flat: Array) -> Bins:
     """The floor at each brightness. The blocks that were measured are marked in `flat`."""
     rows = []
-    for group in group_by_brightness(brightness, bands.usable):
+    for group in group_by_brightness(bands.brightness, bands.usable):
         floor = bands.floor(group)
         flat[floor.chosen] = True
         error = np.hypot(floor.error, TILT_ERROR * np.log(max(floor.tilt, 1)))
-        rows.append((brightness[floor.chosen].mean(), floor.variance, error, len(group)))
+        rows.append((bands.brightness[floor.chosen].mean(), floor.variance, error, len(group)))
     return Bins(*np.transpose(rows))
 
 

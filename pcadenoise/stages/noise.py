@@ -40,7 +40,6 @@ class EstimateNoise(Stage):
             model = NoiseModel.white(self.sigma, run.data.channels)
         else:
             model = estimate(run.data) if self.noise is None else _supplied_model(self.noise, run)
-        model = model.centred(run.summary.middle, run.summary.peak)
         return run.replace(noise=model).measured(sigma=model.sigma, noise=str(model))
 
 

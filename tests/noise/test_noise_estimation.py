@@ -66,7 +66,7 @@ def test_channels_in_different_units_get_their_own_levels():
 def test_noise_shared_between_channels_is_whitened():
     noise = 10 * normal((300, 451, 3)) @ np.array([[1, 0.8, 0.5], [0, 0.6, 0.3], [0, 0, 0.8]])
     model = pca.estimate_noise(data.chelsea() + noise)
-    planes = model.whiten(data.chelsea() + noise) - model.whiten(data.chelsea())
+    planes = model.whiten(noise)
     np.testing.assert_allclose(np.cov(planes.reshape(-1, 3).T), np.eye(3), atol=0.15)
 
 

@@ -40,6 +40,14 @@ def test_the_inverse_of_the_stabilised_mean_is_the_mean(expected):
     assert COUNTS.inverse(np.array([mean]))[0] == pytest.approx(expected, rel=0.005)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_no_curve_however_jagged_moves_a_sample_by_more_than_its_noise(seed):
+    random = np.random.default_rng(seed)
+    brightness, variances = np.cumsum(random.uniform(1, 40, 8)), np.exp(random.uniform(-8, 4, 8))
+    stabiliser, samples = Stabiliser(brightness, variances), np.linspace(-20, brightness[-1], 500)
+    assert np.abs(stabiliser.inverse(stabiliser.forward(samples)) - samples).max() < np.sqrt(variances.max())
+
+
 def test_bytes_are_stabilised_as_floats_are():
     np.testing.assert_array_equal(COUNTS.forward(np.arange(256, dtype=np.uint8)), COUNTS.forward(np.arange(256.0)))
 
@@ -131,6 +139,7 @@ def test_a_useless_noise_sample_is_refused(sample, cause):
 
 
 def test_the_description_is_one_plain_line(camera_model):
-    assert str(supplied(data.camera(), sigma=25)) == "heavy noise, sigma 25: white, even from dark to bright"
+    assert str(supplied(data.camera(), sigma=25)) == "noise, sigma 25: white, equally strong throughout"
     assert "sigma 1 / 2 / 4 by channel" in str(supplied(data.chelsea(), sigma=(1, 2, 4)))
+    assert str(camera_model).startswith("moderate noise")
     assert "coarse grain" in str(camera_model) and "colour blotches" in str(camera_model)
