@@ -17,6 +17,7 @@ from .info import info
 from .report import report
 from .run import run
 from .stages import stages
+from .table import table
 
 EXAMPLES = """\b
 Examples:
@@ -54,7 +55,7 @@ def pcadenoise() -> None:
     """Denoise, compress and analyse pictures, stacks, spectral cubes and signals with PCA."""
 
 
-for command in (compress, decompress, denoise, experiment, info, report, run, stages):
+for command in (compress, decompress, denoise, experiment, info, report, run, stages, table):
     pcadenoise.add_command(command)
 
 

@@ -60,10 +60,10 @@ def table(
     sheets = [Output(page_path.with_name(f"{stem}.{tag}.csv")) for tag in ("scores", "reconstructed") if k]
 
     def work(source: Path, target: Path, *sheet_targets: Path) -> Outcome:
-        from pcadenoise.report import table_results
         from pcadenoise.report.charts import save_figures
         from pcadenoise.report.page import write_page
-        from pcadenoise.report.table import table_charts, table_page
+        from pcadenoise.report.table import results
+        from pcadenoise.report.table.page import table_charts, table_page
 
         analysis = pca.analyse_table(source, **reading)
         if k:
@@ -76,9 +76,9 @@ def table(
             save_figures(charts, figures)
         write_page(target, table_page(analysis, source.name, k=k, pair=chosen))
         if k:
-            table_results.write_scores(sheet_targets[0], analysis, k)
-            table_results.write_reconstruction(sheet_targets[1], analysis, k)
-        record = {"output": target, **table_results.table_record(analysis, k)} if as_json else {}
+            results.write_scores(sheet_targets[0], analysis, k)
+            results.write_reconstruction(sheet_targets[1], analysis, k)
+        record = {"output": target, **results.table_record(analysis, k)} if as_json else {}
         written = ", ".join(map(str, filter(None, [target, *sheet_targets, figures])))
         return Outcome(record, f"{source} → {written}", _summary(analysis, k))
 

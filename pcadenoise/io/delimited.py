@@ -14,11 +14,11 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.delimited_dialect import Dialect, read_delimited
-from pcadenoise.io.delimited_packing import pack, unpack
 from pcadenoise.io.slabs import whole
-from pcadenoise.io.table_columns import Columns
-from pcadenoise.io.table_numbers import END, Numbers, Style
+from pcadenoise.io.tabular.columns import Columns
+from pcadenoise.io.tabular.dialect import Dialect, read_delimited
+from pcadenoise.io.tabular.numbers import END, Numbers, Style
+from pcadenoise.io.tabular.packing import pack, unpack
 
 CELLS_AT_ONCE = 200_000  # turned into text
 _TIME = re.compile(r"(time|timestamp|datetime|date)\s*($|[(\[/]|_[mnu]?s$)", re.IGNORECASE)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
-from pcadenoise.io.table_header import OPENING_ROWS, Row, opening_rows, typical_rows
-from pcadenoise.io.table_numbers import is_number, spread
-from pcadenoise.io.table_sheet import Sheet, is_blank, read_sheet
+from pcadenoise.io.tabular.header import OPENING_ROWS, Row, opening_rows, typical_rows
+from pcadenoise.io.tabular.numbers import is_number, spread
+from pcadenoise.io.tabular.sheet import Sheet, is_blank, read_sheet
 
 SEPARATORS = "\t;|, "  # commas and spaces come last, since they also occur inside numbers
 BYTE_ORDER_MARK = "\ufeff"

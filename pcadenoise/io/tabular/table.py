@@ -10,12 +10,12 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
-from pcadenoise.io.delimited_dialect import read_delimited
 from pcadenoise.io.failures import reading
-from pcadenoise.io.table_columns import Columns
-from pcadenoise.io.table_numbers import END, CellError, Numbers, is_gap, read_numbers
-from pcadenoise.io.table_sheet import listed
-from pcadenoise.io.table_workbook import read_workbook
+from pcadenoise.io.tabular.columns import Columns
+from pcadenoise.io.tabular.dialect import read_delimited
+from pcadenoise.io.tabular.numbers import END, CellError, Numbers, is_gap, read_numbers
+from pcadenoise.io.tabular.sheet import listed
+from pcadenoise.io.tabular.workbook import read_workbook
 
 TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", "")
 FEWEST_SUMMED = 6  # rows; the last of fewer can equal the others' sum by chance

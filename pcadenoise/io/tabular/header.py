@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.io.table_numbers import is_gap, is_number, spread
+from pcadenoise.io.tabular.numbers import is_gap, is_number, spread
 
 Row = list[str]
 

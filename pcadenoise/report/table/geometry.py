@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 from pcadenoise.core.arrays import Array
 from pcadenoise.jobs.table import TableAnalysis
 from pcadenoise.report.style import BLUE, MUTED, RED
-from pcadenoise.report.table_labels import short
+from pcadenoise.report.table.labels import short
 
 DRAWN_ROWS = 300  # of a longer table, a seeded sample is drawn; the direction comes from all
 
@@ -23,7 +23,8 @@ def plot_first_direction(ax: Axes, pair: TableAnalysis) -> None:
     """The points, the line along which they vary most, and their distances from it."""
     plot_points(ax, pair)
     scores = _scores(pair)
-    ax.axline((0, 0), tuple(_reach(pair) * pair.components[0]), color=RED, linewidth=1.3, zorder=1)
+    ends = np.outer(pair.components[0], [-2, 2]) * _reach(pair)
+    ax.plot(ends[0], ends[1], color=RED, linewidth=1.3, zorder=1)
     _join(ax, scores @ pair.components, scores[:, :1] @ pair.components[:1])
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pcadenoise.io.table_numbers import END
+from pcadenoise.io.tabular.numbers import END
 
 LONGEST_TIME = 40  # characters
 

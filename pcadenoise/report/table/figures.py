@@ -11,7 +11,7 @@ from pcadenoise.core.errors import OptionError
 from pcadenoise.jobs.table import TableAnalysis
 from pcadenoise.report.spectrum import plot_scree
 from pcadenoise.report.style import BLUE, INK, MARKERS, MUTED, PALETTE, SKY
-from pcadenoise.report.table_labels import PointNames, short
+from pcadenoise.report.table.labels import PointNames, short
 
 # How much a figure shows before it stops being legible on a phone.
 HEATMAP_COLUMNS = 20

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pcadenoise.io.table import Choice, read_table, table_of_array, table_of_frame
-from pcadenoise.jobs.table_analysis import TableAnalysis
+from pcadenoise.io.tabular.table import Choice, read_table, table_of_array, table_of_frame
+from pcadenoise.jobs.table.analysis import TableAnalysis
 
 __all__ = ["TableAnalysis", "analyse_table"]
 

@@ -6,11 +6,10 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.jobs.table import TableAnalysis
-from pcadenoise.report import table_figures as figures
-from pcadenoise.report import table_geometry as geometry
 from pcadenoise.report.charts import Chart
 from pcadenoise.report.page import percent, render_page
 from pcadenoise.report.spectrum import plot_cumulative_variance
+from pcadenoise.report.table import figures, geometry
 
 LISTED_COMPONENTS = 12
 LISTED_CORRELATIONS = 10  # columns

@@ -10,10 +10,10 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import Basis
 from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_count
 from pcadenoise.core.rank import NEGLIGIBLE
-from pcadenoise.io.table import Table
-from pcadenoise.io.table_columns import find_columns
-from pcadenoise.io.table_sheet import listed
-from pcadenoise.jobs.table_statistics import correlate, standardised
+from pcadenoise.io.tabular.columns import find_columns
+from pcadenoise.io.tabular.sheet import listed
+from pcadenoise.io.tabular.table import Table
+from pcadenoise.jobs.table.statistics import correlate, standardised
 
 FEWEST_ROWS = 3  # for two components, and for a p-value
 MOST_COMPONENTS = 10_000  # the eigen-solver's time grows as the cube of this

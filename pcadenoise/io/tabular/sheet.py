@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.table_header import Row, find_header, opening_rows, typical_rows
-from pcadenoise.io.table_numbers import END, is_number, proven_decimal, spread
+from pcadenoise.io.tabular.header import Row, find_header, opening_rows, typical_rows
+from pcadenoise.io.tabular.numbers import END, is_number, proven_decimal, spread
 
 FOOTER_ROWS = 200
 CHUNK_ROWS = 256  # turned into columns at a time; more keep the garbage collector busy

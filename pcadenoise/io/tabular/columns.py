@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.table_numbers import CellError, Numbers, read_numbers
-from pcadenoise.io.table_sheet import Sheet, listed
+from pcadenoise.io.tabular.numbers import CellError, Numbers, read_numbers
+from pcadenoise.io.tabular.sheet import Sheet, listed
 
 # Given a numeric column's place, heading and numbers: does it only name or time the rows?
 LabelRule = Callable[[int, str, Numbers], bool]

@@ -5,9 +5,9 @@ from datetime import datetime
 from pathlib import Path
 
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.table_header import Row, opening_rows, typical_rows
-from pcadenoise.io.table_numbers import THREE_PLACES
-from pcadenoise.io.table_sheet import Sheet, read_sheet
+from pcadenoise.io.tabular.header import Row, opening_rows, typical_rows
+from pcadenoise.io.tabular.numbers import THREE_PLACES
+from pcadenoise.io.tabular.sheet import Sheet, read_sheet
 
 
 def read_workbook(path: Path, name: str | None) -> tuple[Sheet, list[str]]:

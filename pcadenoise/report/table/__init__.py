@@ -1,0 +1,1 @@
+"""The figures, page and result sheets of a table's PCA."""

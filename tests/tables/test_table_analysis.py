@@ -1,0 +1,139 @@
+"""The mathematics of a table's PCA, and what becomes of columns that are not plain data."""
+
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy import stats
+
+import pcadenoise as pca
+
+
+def numeric(frame):
+    return frame.drop(columns="name").to_numpy(copy=True)
+
+
+@pytest.mark.parametrize("standardise", [True, False])
+@pytest.mark.parametrize("shape", [(40, 6), (7, 7), (5, 300)])
+def test_the_identities_of_pca(shape, standardise):
+    random = np.random.default_rng(shape)
+    values = random.normal(size=shape) * random.uniform(0.5, 9, shape[1]) + 1e3
+    result = pca.analyse_table(values, standardise=standardise)
+    count = min(shape[0] - 1, shape[1])
+    matrix = np.corrcoef(values.T) if standardise else np.cov(values.T)
+
+    assert result.eigenvalues == pytest.approx(np.linalg.eigvalsh(matrix)[::-1][:count])
+    assert np.allclose(np.cov(result.scores.T), np.diag(result.eigenvalues))
+    assert np.allclose(result.loadings, np.corrcoef(values.T, result.scores.T)[: shape[1], shape[1] :])
+    assert (result.components.max(axis=1) >= -result.components.min(axis=1)).all()
+    for shares in (result.row_cos2, result.column_cos2, result.row_contributions.T, result.column_contributions.T):
+        assert np.allclose(shares.sum(axis=1), 1)
+    for k in range(1, count + 1):
+        error = (result.reconstruct(k) - values) / result.scale
+        assert (error**2).sum() / (shape[0] - 1) == pytest.approx(result.eigenvalues[k:].sum(), abs=1e-9)
+
+
+def test_units_and_offsets_do_not_matter_once_standardised(frame):
+    values = numeric(frame)
+    moved = pca.analyse_table(values * [1e-200, 1e200, 1, 1] + [0, 0, 0, 1e8])
+    assert np.allclose(moved.scores, pca.analyse_table(values).scores, atol=1e-6)
+
+
+def test_correlations_use_the_rows_that_have_both_values(frame):
+    values = numeric(frame)
+    values[[1, 2, 9], [0, 1, 1]] = np.nan
+    result = pca.analyse_table(values)
+    for first, second in zip(*np.triu_indices(4, 1), strict=True):
+        both = values[:, [first, second]]
+        expected = stats.pearsonr(*both[~np.isnan(both).any(axis=1)].T)
+        assert result.correlations[first, second] == pytest.approx(expected.statistic)
+        assert result.p_values[second, first] == pytest.approx(expected.pvalue)
+
+
+def test_gaps_take_the_mean_and_constants_are_left_out_and_both_are_said(frame):
+    frame.loc[3, "mass"] = np.nan
+    expected = pca.analyse_table(frame.fillna({"mass": frame["mass"].mean()}))
+    frame.loc[3, "mass"] = np.inf
+    before = frame.copy()
+    result = pca.analyse_table(frame.assign(flat=0.1))
+    assert np.allclose(result.scores, expected.scores)
+    assert "left out: flat" in result.notes[1]
+    assert "1 missing or infinite cell takes its column's mean, in: mass" in result.notes[2]
+    assert frame.equals(before)
+
+
+def test_repeated_columns_give_finite_results(frame):
+    result = pca.analyse_table(frame.assign(again=frame["mass"]))
+    assert result.eigenvalues[-1] == pytest.approx(0, abs=1e-12)
+    assert all(np.isfinite(array).all() for array in (result.loadings, result.row_contributions, result.p_values))
+
+
+def test_text_identifiers_and_an_index_name_the_rows(frame):
+    frame.insert(0, "number", range(1, 21))
+    result = pca.analyse_table(frame.assign(kind=["a", "b"] * 10, patient_id=np.arange(20) ** 2))
+    assert result.columns == ["mass", "length", "width", "speed"]
+    assert (result.row_name(3), result.groups[:2]) == ("item 3", ["a", "b"])
+    assert pca.analyse_table(frame.set_index("name"), exclude=["number"]).row_name(3) == "item 3"
+    assert pca.analyse_table(frame, columns=["number", "mass"]).columns == ["number", "mass"]
+    assert "speed" not in pca.analyse_table(frame, labels=["speed"]).columns
+
+
+def test_a_bad_cell_in_a_frame_is_named(frame):
+    frame = frame.astype({"speed": object})
+    frame.loc[4, "speed"] = "fast"
+    with pytest.raises(pca.PcaDenoiseError, match="row 4, column 'speed'"):
+        pca.analyse_table(frame)
+
+
+@pytest.mark.parametrize(
+    "table", [np.ones((9, 3)), np.eye(2), np.arange(5), [["a", "b"]], np.eye(4) * 1j, np.ones((0, 3)), pd.DataFrame()]
+)
+def test_what_is_no_table_of_numbers_is_refused(table):
+    with pytest.raises(pca.PcaDenoiseError):
+        pca.analyse_table(table)
+
+
+@pytest.mark.parametrize("k", [0, 0.5, 5])
+def test_k_counts_components(frame, k):
+    with pytest.raises(pca.PcaDenoiseError, match="k must be"):
+        pca.analyse_table(frame).reconstruct(k)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["2019", "2020", "2021", "2022"], ["400.5", "410.5", "420.5", "430.5"], ["1", "5", "20", "100"], list("aabb")],
+)
+def test_a_file_gives_its_frames_result_whatever_its_headings(tmp_path, frame, names):
+    frame.to_csv(tmp_path / "table.csv", index=False, header=[*names[:2], "name", *names[2:]])
+    result = pca.analyse_table(tmp_path / "table.csv")
+    assert result.columns == names
+    assert np.allclose(result.scores, pca.analyse_table(frame).scores)
+
+
+def test_an_unlabelled_row_of_totals_is_not_taken_for_data(tmp_path, frame):
+    values = numeric(frame)
+    np.savetxt(tmp_path / "table.csv", [*values, values.sum(axis=0)], delimiter=",", header="a,b,c,d")
+    with pytest.raises(pca.PcaDenoiseError, match=r"row 22.*sum"):
+        pca.analyse_table(tmp_path / "table.csv")
+
+
+def test_a_workbook_is_read_from_its_first_sheet_of_numbers(tmp_path, frame):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes", "see the next sheet"])
+    sheet = book.create_sheet("Data")
+    for row in [[], ["Survey"], list(frame.columns), *frame.to_numpy().tolist()]:
+        sheet.append([None, *row])
+    book.save(tmp_path / "table.xlsx")
+    result = pca.analyse_table(tmp_path / "table.xlsx")
+    assert np.allclose(result.scores, pca.analyse_table(frame).scores)
+    assert "'Data'" in result.notes[0]
+    with pytest.raises(pca.PcaDenoiseError, match="Sheet, Data"):
+        pca.analyse_table(tmp_path / "table.xlsx", sheet="Results")
+
+
+def test_a_workbook_without_its_extra_gives_the_install_command(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(pca.PcaDenoiseError, match=r"pcadenoise\[xlsx\]"):
+        pca.analyse_table(tmp_path / "table.xlsx")
