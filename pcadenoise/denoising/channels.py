@@ -8,6 +8,7 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import Basis, eigen
 from pcadenoise.denoising.combinations import Each
+from pcadenoise.denoising.engine import LARGEST
 from pcadenoise.denoising.estimators import Estimator, Threshold
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
@@ -15,6 +16,7 @@ from pcadenoise.denoising.planes import Planes
 FAINT_COMPONENTS = 3  # sought below the noise edge; more bring in as much noise as signal
 BLUR = (9, 3)  # bands, and samples along each axis of space: lifts smooth, faint components out of the noise
 SPECTRUM_PATCH = 24  # bands
+MOST_ERROR = 4.0  # deviations; a larger correction to the mean would be round-off, not noise
 ODDNESS = 4.0  # deviations by which a spectrum's remainder must exceed the noise for some of it to be kept
 
 
@@ -51,8 +53,7 @@ class Subspace:
         if noisy.correlation is not None:
             return self.estimator(noisy)
         spectra = noisy.samples.reshape(len(noisy), -1)
-        root = math.sqrt(spectra.shape[1])
-        mean = _clean_spectra(spectra.mean(axis=1)[None] * root).T / root
+        mean = (spectra.mean(axis=1) - _error_of_mean(noisy))[:, None]
         rows = spectra - mean
         scores = _estimate(self.quick, _first_components(rows, noisy) @ rows, noisy)
         components = _orthonormal(_clean_spectra(_orthonormal(scores) @ rows.T))
@@ -77,6 +78,15 @@ def _first_components(rows: Floats, noisy: Planes) -> Floats:
     rest = (rows - strong.T @ (strong @ rows)).reshape(noisy.samples.shape)
     blurred = uniform_filter(rest, BLUR[:1] + BLUR[1:] * len(noisy.space)).reshape(rows.shape)
     return _orthonormal(np.concatenate([strong, Basis.of_rows(blurred.T).components[:FAINT_COMPONENTS]]))
+
+
+def _error_of_mean(noisy: Planes) -> Floats:
+    """The noise in the mean spectrum, which counts where there are about as many bands as positions."""
+    if noisy.profile is None:
+        return np.zeros(len(noisy), np.float32)
+    root = math.sqrt(math.prod(noisy.space))
+    mean = np.clip(noisy.profile * root, -LARGEST, LARGEST).astype(np.float32)[None]
+    return np.clip(mean - _clean_spectra(mean), -MOST_ERROR, MOST_ERROR)[0] / root
 
 
 def _clean_spectra(spectra: Floats) -> Floats:

@@ -1,33 +1,45 @@
 """The door to the estimators: a block goes in as planes, and comes back as a block."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.regions import plan_tile
 from pcadenoise.denoising.estimators import Estimator
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
-LARGEST = 1e9  # in noise levels; samples beyond it are passed through, since their squares would overflow
+LARGEST = 1e6  # in noise levels; samples further out, such as no-data markers, would swamp float32 and pass through
+TILES_TO_SHARE = 8  # data that fill fewer tiles get smaller ones, down to a quarter, so that more cores have work
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """An estimator, the margin that it needs around a tile, and the most positions that a tile should have."""
+    """An estimator, and the tiles that suit it: their margin, and the most positions and values that they hold."""
 
     estimator: Estimator
     halo: Shape
     positions: int
+    values: int = 2**21
+
+    def tiling(self, space: Shape, channels: int) -> tuple[Shape, Shape]:
+        """The tile and its halo. They depend on the data alone, so the result does not depend on the threads."""
+        positions = min(max(math.prod(space) // TILES_TO_SHARE, self.positions // 4), self.positions)
+        tile = plan_tile(space, channels, min(positions * channels, self.values))
+        return tile, tuple(min(margin, side // 4) for margin, side in zip(self.halo, tile, strict=True))
 
 
-def denoise_block(block: Floats, estimator: Estimator, correlation: Array | None = None) -> Floats:
+def denoise_block(
+    block: Floats, estimator: Estimator, correlation: Array | None = None, profile: Array | None = None
+) -> Floats:
     """The clean estimate of a block (*space, channels) whose noise has variance 1 and is independent between channels.
 
-    `correlation` (*lags, channels) is the noise's autocovariance, unless it is white.
+    `correlation` (*lags, channels) and `profile` are as in `Planes`.
     """
     rows = np.ascontiguousarray(block.reshape(-1, block.shape[-1]).T)
     middle = np.median(rows[:, :: rows.shape[1] // 1000 | 1], axis=1, keepdims=True)
     bounded = np.clip(rows - middle, -LARGEST, LARGEST).reshape(-1, *block.shape[:-1])
-    estimate = estimator(Planes(bounded, None if correlation is None else np.moveaxis(correlation, -1, 0)))
+    estimate = estimator(Planes(bounded, None if correlation is None else np.moveaxis(correlation, -1, 0), profile))
     return np.moveaxis(rows.reshape(bounded.shape) + (estimate - bounded), 0, -1)

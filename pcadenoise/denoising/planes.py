@@ -15,11 +15,12 @@ class Planes:
     """Samples (channels, *space) whose noise is independent between channels.
 
     `correlation` (channels, *lags) is the noise's autocovariance, with lag 0 in the centre. None stands for white
-    noise of variance 1.
+    noise of variance 1. `profile` (channels,) holds the channels' means from before each was centred, if known.
     """
 
     samples: Floats
     correlation: Array | None = None
+    profile: Array | None = None
 
     @property
     def space(self) -> Shape:

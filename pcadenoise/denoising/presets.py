@@ -44,10 +44,12 @@ COLOUR: dict[str, Estimator] = {
 
 # Cubes. Each material has its own few components, so small patches of many planes beat large patches of a few.
 CUBE_PEEL = Peel(((3, 3), (2, 2), (3, 3), (3, 3)), (48, 48), size=80, level=0.4, first_size=200, first_level=0.6)
+CUBE_QUICK = Each(COLOUR["fast"], 5)
+CUBE_LAYERS = Each(CUBE_PEEL, 14)
 CUBE: dict[str, Estimator] = {
-    "fast": Each(COLOUR["fast"], 5),
-    "default": Each(CUBE_PEEL, 14),
-    "best": Blend(Each(CUBE_PEEL, 14), Each(COLOUR["best"], 3), 0.3),
+    "fast": CUBE_QUICK,
+    "default": Blend(CUBE_LAYERS, Split(COLOUR["default"], CUBE_QUICK, count=3), 0.3),
+    "best": Blend(Pyramid(CUBE_LAYERS, CUBE_LAYERS, reach=0.5), Each(COLOUR["best"], 3), 0.3),
 }
 
 # Volumes and sequences. Thin patches between the thick ones serve where the slices change quickly.
@@ -55,7 +57,7 @@ BOX = (12, 20, 20)
 VOLUME_QUICK = Each(Threshold((4, 4, 4)))
 VOLUME: dict[str, Estimator] = {
     "fast": Wiener(VOLUME_QUICK, ((2, 4, 4),), region=(8, 12, 12), size=64, level=0.7, trust=0.5),
-    "default": Peel(((3, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), BOX, size=40, level=0.35, first_level=0.6),
+    "default": Peel(((3, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), BOX, level=0.28, first_level=0.6),
     "best": Blend(
         Peel(((3, 4, 4), (1, 6, 8), (4, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), (16, 24, 24)),
         Wiener(Neighbours((3, 5, 5), reach=(3, 6, 8), step=3), ((3, 4, 4), (1, 5, 6)), BOX),
@@ -64,26 +66,26 @@ VOLUME: dict[str, Estimator] = {
 }
 
 # Signals. Which of these suits is found from the data: rhythms (EEG), tones (sound), or recurring shapes (ECG).
-RHYTHMS = Stationary(256, pool=(31, 5), level=1.1)
+RHYTHMS = Stationary(256, pool=(61, 5), level=1.1)
 BURSTS = Stationary(256, pool=(7, 3), level=1.3)
 TONES = Stationary(2048, pool=(3, 3), level=1.7)
 CLICKS = Stationary(32, pool=(3, 1), level=2.0)
-SHAPES = Peel(((48,),) * 4, region=(2**15,), size=96, step=2, level=0.35, first_size=256, first_level=0.6)
-LONG_SHAPES = Pyramid(BURSTS, Each(SHAPES, 2), reach=9)  # at half rate a patch spans twice the time
-FINE_SHAPES = Pyramid(
+SHAPES = Peel(((48,),) * 4, region=(2**16,), size=96, step=2, level=0.35, first_size=256, first_level=0.6)
+# At half rate a patch spans twice the time. Only the first few components of the channels repay the search.
+LONG_SHAPES = Split(Pyramid(BURSTS, Each(SHAPES, 2), reach=9), CLICKS, count=4)
+LONGER_SHAPES = Pyramid(
     Each(replace(SHAPES, patches=((24,),) * 4), 2), Each(replace(SHAPES, patches=((64,),) * 4, step=1), 2), reach=9
 )
-STEADY = Weigh((RHYTHMS, TONES, CLICKS))
 SIGNAL: dict[str, Estimator] = {
-    "fast": STEADY,
-    "default": Split(Weigh((RHYTHMS, BURSTS, TONES, CLICKS, LONG_SHAPES)), STEADY, FEW_CHANNELS),
-    "best": Split(Weigh((RHYTHMS, BURSTS, TONES, CLICKS, FINE_SHAPES)), STEADY, 2 * FEW_CHANNELS),
+    "fast": Weigh((RHYTHMS, TONES, CLICKS)),
+    "default": Weigh((RHYTHMS, BURSTS, TONES, LONG_SHAPES)),
+    "best": Weigh((RHYTHMS, BURSTS, TONES, Split(LONGER_SHAPES, CLICKS, count=8))),
 }
 
 
 def choose_recipe(preset: str, dimensions: int, channels: int, is_white: bool) -> Recipe:
     if dimensions == 1:
-        return Recipe(Rotate(SIGNAL[preset]), halo=(2048,), positions=2**18)
+        return Recipe(Each(Rotate(SIGNAL[preset]), 64), halo=(2048,), positions=2**19, values=2**20)
     if dimensions == 3:
         volume = Each(VOLUME[preset])
         estimator = Subspace(volume, VOLUME_QUICK) if channels > MANY_CHANNELS else Rotate(volume)
@@ -91,6 +93,6 @@ def choose_recipe(preset: str, dimensions: int, channels: int, is_white: bool) -
     if not is_white:
         return correlated_recipe(preset, channels)
     if channels > MANY_CHANNELS:
-        return Recipe(Subspace(CUBE[preset], Each(Threshold((6, 6)))), halo=(8, 8), positions=2**18)
+        return Recipe(Subspace(CUBE[preset], Each(Threshold((6, 6)))), halo=(8, 8), positions=2**18, values=2**22)
     estimators = GREY if channels == 1 else COLOUR if channels <= FEW_CHANNELS else CUBE
     return Recipe(Rotate(estimators[preset]), halo=(16, 16), positions=2**18)

@@ -1,6 +1,5 @@
 """The stage that denoises by local PCA."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,7 +8,6 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError, check_number
-from pcadenoise.core.regions import plan_tile
 from pcadenoise.core.samples import Summary, cast_like, fill_gaps
 from pcadenoise.core.tiles import Window
 from pcadenoise.noise.model import NoiseModel
@@ -20,8 +18,6 @@ if TYPE_CHECKING:
 
 PRESETS = ("fast", "default", "best")
 MOST_STRENGTH = 100
-MOST_TILE_VALUES = 2**22  # keeps a tile of many channels within about 150 MB
-TILES_TO_SHARE = 8  # data that fill fewer tiles than this get smaller ones, so that every core has work
 
 
 @dataclass(frozen=True)
@@ -52,30 +48,41 @@ class Denoise(Stage):
         from pcadenoise.denoising.presets import choose_recipe
 
         recipe = choose_recipe(self.preset, len(data.space), data.channels, model.is_white)
-        positions = np.clip(math.prod(data.space) // TILES_TO_SHARE, recipe.positions // 4, recipe.positions)
-        tile = plan_tile(data.space, data.channels, min(int(positions) * data.channels, MOST_TILE_VALUES))
-        denoise = partial(_denoise_tile, model, run.summary, recipe.estimator, (self.strength, colour))
-        return run.replace(result=data.retiled(tile).map_tiles(denoise, halo=recipe.halo))
+        tile, halo = recipe.tiling(data.space, data.channels)
+        denoise = partial(_denoise_tile, model, recipe.estimator, (self.strength, colour))
+        return run.replace(result=data.retiled(tile).map_tiles(denoise, halo=halo))
 
 
 def _denoise_tile(
-    model: NoiseModel,
-    summary: Summary,
-    estimator: "Estimator",
-    strengths: tuple[float, float],
-    window: Window,
-    block: Array,
+    model: NoiseModel, estimator: "Estimator", strengths: tuple[float, float], window: Window, block: Array
 ) -> Array:
     from pcadenoise.denoising.engine import denoise_block
 
-    filled = fill_gaps(block, summary)
-    planes = model.whiten(filled)
+    filled = fill_gaps(block, Summary.of(block)) if block.dtype.kind == "f" else block
     boosts, shares = np.maximum(strengths, 1), np.minimum(strengths, 1)
-    clean = denoise_block(_scaled(planes, 1 / boosts, model.is_white), estimator, model.correlation)
+    planes = _scaled(model.whiten(filled), 1 / boosts, model.is_white)
+    if _is_grey(planes, model):
+        clean = np.broadcast_to(denoise_block(planes[..., :1], estimator), planes.shape)
+    else:
+        clean = denoise_block(planes, estimator, model.correlation, _profile(filled, model) / boosts[1])
     restored = model.restore(_scaled(clean, boosts, model.is_white), filled)[window.core]
     if (shares < 1).any():
-        restored = filled[window.core] - _scaled(filled[window.core] - restored, shares, True)
+        given = filled[window.core]
+        restored = given - _scaled(given - restored, shares, is_mixed=True)
     return cast_like(restored, block[window.core])
+
+
+def _is_grey(planes: Array, model: NoiseModel) -> bool:
+    """Whether one channel was saved as three, whose noise a given `sigma` would wrongly take to be independent."""
+    if planes.shape[-1] != 3 or model.mixing is not None or not model.is_white:
+        return False
+    return all(np.array_equal(planes[..., 0], planes[..., channel]) for channel in (1, 2))
+
+
+def _profile(block: Array, model: NoiseModel) -> Array:
+    """Each channel's mean, in noise levels from the mean of all."""
+    means = block.mean(axis=0, dtype=float).reshape(-1, block.shape[-1]).mean(axis=0)
+    return (means - means.mean()) / np.where(model.sigmas > 0, model.sigmas, np.inf)
 
 
 def _scaled(block: Array, factors: Array, is_mixed: bool) -> Array:
