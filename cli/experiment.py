@@ -1,5 +1,7 @@
 """`pcadenoise experiment`."""
 
+import itertools
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,7 +57,6 @@ def experiment(batch: Batch, reader: Reader, figures: Path | None, stage_names: 
     An INPUT that ends in .toml holds settings, which options override. Repeat an interrupted command to resume it.
     """
     from pcadenoise.jobs.experiment import run_experiment
-    from pcadenoise.jobs.experiment.journal import Journal
     from pcadenoise.report.charts import save_figures
     from pcadenoise.report.experiment import FILES, experiment_charts, write_experiment
 
@@ -70,19 +71,20 @@ def experiment(batch: Batch, reader: Reader, figures: Path | None, stage_names: 
             raise pca.OptionError(f"{place} is a file, but an experiment writes into a folder")
     with batch.resources(), terminal.progress_bar("experiment"):
         done = run_experiment(settings, journal=folder / JOURNAL, read=Reader(**settings.reading))
-    for name, error in done.failed:
-        terminal.complain(f"{name}: {terminal.reason(error)}")
-    if not done.trials:
-        raise pca.PcaDenoiseError(f"no trial could be run{''.join(f'; {note}' for note in done.skipped[:1])}")
-    charts = experiment_charts(done)
-    if figures:
-        for chart in charts:
-            guard.check(chart.path_in(figures))
-        save_figures(charts, figures)
-    write_experiment(done, folder)
-    Journal(folder / JOURNAL).discard()
-    _show(done, folder, batch.as_json)
-    click.get_current_context().exit(1 if done.failed else 0)
+    _show_failures(done, batch.as_json)
+    if done.trials:
+        if figures:
+            charts = experiment_charts(done)
+            for chart in charts:
+                guard.check(chart.path_in(figures))
+            save_figures(charts, figures)
+        write_experiment(done, folder)
+        shutil.rmtree(folder / JOURNAL, ignore_errors=True)
+        (_show_json if batch.as_json else _show_rankings)(done, folder)
+    elif not done.failed:
+        raise pca.OptionError(f"no trial could be run; {done.skipped[0]}")
+    is_misuse = not done.trials and all(isinstance(error, pca.OptionError) for _, error in done.failed)
+    click.get_current_context().exit(2 if is_misuse else 1 if done.failed else 0)
 
 
 def _each(kind: options.Parsed, text: str) -> tuple[Any, ...]:
@@ -112,16 +114,22 @@ def _settings(arguments: Sequence[Path], given: dict[str, Any]) -> "Settings":
     return Settings(**settings)
 
 
-def _show(done: "Experiment", folder: Path, as_json: bool) -> None:
+def _show_failures(done: "Experiment", as_json: bool) -> None:
+    for name, error in done.failed:
+        reason = terminal.reason(error)
+        terminal.complain(reason if name in reason else f"{name}: {reason}")
+        if as_json:
+            terminal.show_json({"input": name, "error": reason})
+
+
+def _show_json(done: "Experiment", folder: Path) -> None:
+    for name, records in itertools.groupby(done.records, lambda record: record["input"]):
+        terminal.show_json({"input": name, "output": folder, "results": list(records)})
+
+
+def _show_rankings(done: "Experiment", folder: Path) -> None:
     from pcadenoise.jobs.experiment.ranking import best_of_each_method, rankings
 
-    if as_json:
-        for name in dict.fromkeys(trial.case.input for trial in done.trials):
-            results = [trial.record for trial in done.trials if trial.case.input == name]
-            terminal.show_json({"input": name, "output": folder, "results": results})
-        for name, error in done.failed:
-            terminal.show_json({"input": name, "error": terminal.reason(error)})
-        return
     resumed = f" ({done.resumed} from an interrupted run)" if done.resumed else ""
     skipped = {"skipped": f"{len(done.skipped)}, such as {done.skipped[0]}"} if done.skipped else {}
     terminal.show(terminal.Outcome({}, f"{len(done.trials)} trial(s){resumed} → {folder}", skipped))
@@ -130,4 +138,4 @@ def _show(done: "Experiment", folder: Path, as_json: bool) -> None:
             each.variant: f"{each.psnr:6.2f} dB  {each.gain:+6.2f} dB  {each.mean('seconds'):7.3f} s"
             for each in best_of_each_method(ranking)
         }
-        terminal.show(terminal.Outcome({}, f"{noise} noise, {ranking[0].noisy_psnr:.2f} dB before", lines))
+        terminal.show(terminal.Outcome({}, f"noise {noise}, {ranking[0].noisy_psnr:.2f} dB before", lines))

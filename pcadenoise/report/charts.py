@@ -1,5 +1,6 @@
 """Figure functions bound to their data, ready for a page or a file."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from pcadenoise.report.style import FIGURE_SIZE, SETTINGS
 
 DOTS_PER_INCH = 200  # of PNG files, and of what is rasterised inside an SVG
 
+_settings_lock = threading.Lock()  # matplotlib's settings are global, and a batch's files run side by side
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -28,7 +31,7 @@ class Chart:
     def render(self, image_format: str) -> bytes:
         """The figure as an "svg" or "png" file, whatever the user's matplotlib settings."""
         buffer = BytesIO()
-        with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
+        with _settings_lock, matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = Figure(figsize=self.size, dpi=DOTS_PER_INCH, layout="constrained")
             self.draw(figure.add_subplot())

@@ -73,7 +73,7 @@ def plot_gain_by_noise(ax: Axes, experiment: Experiment) -> None:
         gains, rows = zip(*((standing.gain, row) for standing, row in entries), strict=True)
         nudged = np.add(rows, 0.5 * ((index + 0.5) / len(shown) - 0.5))  # so that equal gains do not hide each other
         ax.plot(gains, nudged, ls="", ms=6, label=plain(method, 22), **_look(experiment, entries[0][0]))
-    ax.set_yticks(range(len(noises)), [plain(noise, 20) for noise in noises])
+    ax.set_yticks(range(len(noises)), [plain(noise, 24) for noise in noises])
     ax.set(xlabel="Gain in PSNR (dB)", ylim=(len(noises) - 0.5, -0.5))
     _legend_above(ax)
 

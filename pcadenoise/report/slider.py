@@ -36,14 +36,14 @@ class Slider:
     place: str
     overview: str | None
     error_top: float | None
-    error_colours = ", ".join(to_hex(ERROR_COLOURS(level)) for level in range(ERROR_COLOURS.N))
+    error_colours = ", ".join(f"{to_hex(ERROR_COLOURS(root))} {root**2:.1%}" for root in np.linspace(0, 1, 16))
 
     @classmethod
     def of(cls, analysis: Analysis) -> "Slider":
         run, display, steps = analysis.run, display_of(analysis), analysis.steps
         original, overview, top = run.excerpt.shown(run.data), None, None
         if isinstance(display, Picture):
-            top = scale = float(np.percentile(steps[len(steps) // 5].error, 99.5)) or 1.0
+            top = scale = float(np.percentile(steps[len(steps) // 8].error, 99.5)) or 1.0
             overview = _overview(analysis, display)
             frames = list(thread_map(lambda step: _picture_frame(step, display, scale), steps))
         else:
@@ -57,7 +57,9 @@ class Slider:
 
 
 def _picture_frame(step: Step, display: Picture, top: float) -> Frame:
-    return Frame(step, display.embed(step.shown), embed_pixels(ERROR_COLOURS(step.error / top, bytes=True)[..., :3]))
+    # The square root lets one scale show both the large errors of a low k and the small ones of a high k.
+    error_map = ERROR_COLOURS(np.sqrt(step.error / top), bytes=True)[..., :3]
+    return Frame(step, display.embed(step.shown), embed_pixels(error_map))
 
 
 def _within_budget(frames: list[Frame], chosen: int) -> list[Frame]:

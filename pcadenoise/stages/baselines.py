@@ -13,7 +13,7 @@ from pcadenoise.core.tiles import Window
 from pcadenoise.pipeline import Run, Stage
 
 # By the number of axes, in units of sigma. The cut-offs and weights are near the best for PSNR on ordinary data.
-NON_LOCAL_SETTINGS = {1: (7, 11, 1.0), 2: (5, 6, 0.7), 3: (3, 3, 0.4)}  # patch side, search distance, cut-off h
+NON_LOCAL_SETTINGS = {1: (11, 20, 1.1), 2: (5, 6, 0.7), 3: (3, 3, 0.4)}  # patch side, search distance, cut-off h
 VARIATION_WEIGHTS = {1: 2.0, 2: 0.7, 3: 0.45}
 
 
@@ -51,8 +51,10 @@ class NonLocalMeans(Baseline):
         from skimage.restoration import denoise_nl_means
 
         side, reach, cut_off = NON_LOCAL_SETTINGS[block.ndim - 1]
-        rows = block[None] if block.ndim == 2 else block  # it takes no signals, so one becomes a picture of one row
-        return denoise_nl_means(rows, side, reach, h=cut_off * self.strength, sigma=1, channel_axis=-1)
+        # It takes no signals, so one becomes a picture of one row, which the fast mode would pad to dozens.
+        is_signal = block.ndim == 2
+        rows, cut_off = block[None] if is_signal else block, cut_off * self.strength
+        return denoise_nl_means(rows, side, reach, cut_off, fast_mode=not is_signal, sigma=1, channel_axis=-1)
 
 
 @dataclass(frozen=True)

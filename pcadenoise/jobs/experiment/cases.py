@@ -1,7 +1,7 @@
 """The noisy data that an experiment's methods are given, each with the clean data that it is judged by."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,10 +13,11 @@ from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.jobs.analyse import clean_twin
 from pcadenoise.pipeline import Pipeline, Run
 from pcadenoise.stages.measures import Psnr, Ssim
-from pcadenoise.stages.noise import AddNoise, EstimateNoise
+from pcadenoise.stages.noise import AddNoise
 
 REAL = "real"  # in place of a recipe, for noise that the input came with
-USUAL_SIGMA = 25 / 255  # of the data's range
+USUAL_NOISE = "gaussian:25"  # for 8-bit data
+USUAL_SHARE = 0.1  # of the range of any other data: about the same
 CROP_SIDE = 128
 MOST_VALUES = 2 * 10**8  # an experiment holds each input in memory several times over
 
@@ -27,7 +28,7 @@ class Case:
 
     input: str
     noise: str
-    figures: dict[str, float | None]
+    figures: Mapping[str, float | None]
     excerpt: Excerpt
     clean: Array
     noisy: Array
@@ -35,8 +36,8 @@ class Case:
 
     @classmethod
     def of(cls, name: str, noise: str, run: Run) -> "Case":
-        found = Pipeline([EstimateNoise(), Psnr(), Ssim()])(run.replace(result=run.data)).measures
-        figures = {"estimated_sigma": found["sigma"], "true_sigma": math.sqrt(found["mse"])}
+        found = Pipeline([Psnr(), Ssim()])(run.replace(result=run.data)).measures
+        figures = {"estimated_sigma": run.noise.sigma, "true_sigma": math.sqrt(found["mse"])}
         figures |= {"noisy_psnr": found["psnr"], "noisy_ssim": found["ssim"]}
         excerpt = Excerpt.of(run.reference, CROP_SIDE)
         clean, noisy = excerpt.shown(run.reference), excerpt.shown(run.data)
@@ -50,9 +51,10 @@ def noisy_runs(data: Data, reference: Data | None, recipes: Sequence[str], seed:
     run = Run.of(_in_memory(data))
     if reference is not None:
         yield REAL, run.replace(reference=clean_twin(run, _in_memory(reference), "auto"))
-        return
-    for recipe in recipes or [f"gaussian:{USUAL_SIGMA * run.summary.peak:.3g}"]:
-        yield recipe, AddNoise(recipe, seed)(run)
+    elif recipes or run.data.dtype == np.uint8:
+        yield from ((recipe, AddNoise(recipe, seed)(run)) for recipe in recipes or [USUAL_NOISE])
+    else:
+        yield f"gaussian, {USUAL_SHARE:.0%} of range", AddNoise(f"gaussian:{USUAL_SHARE * run.summary.peak}", seed)(run)
 
 
 def _in_memory(data: Data) -> Data:

@@ -5,7 +5,7 @@ import inspect
 import json
 import platform
 import sys
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -42,17 +42,11 @@ class Journal:
         with io.whole_or_nothing(self.folder / f"{key}{SUFFIX}") as temporary:
             np.savez(temporary, measures=json.dumps(measures), crop=crop)
 
-    def discard(self) -> None:
-        for path in self.folder.glob(f"*{SUFFIX}"):
-            path.unlink()
-        with suppress(OSError):
-            self.folder.rmdir()
 
-
-def trial_key(*facts: object, stages: list[Stage]) -> str:
-    """A hash of the facts, the stages' options and source code, and the libraries' versions."""
+def trial_key(*facts: object, stages: Sequence[Stage]) -> str:
+    """A hash of the facts, and of the stages' options and source files."""
     sources = [_source_of(stage) for stage in stages]
-    return hashlib.sha256(repr((facts, stages, sources, versions())).encode(errors="replace")).hexdigest()
+    return hashlib.sha256(repr((facts, stages, sources)).encode(errors="replace")).hexdigest()
 
 
 def checksum(samples: Tiled) -> str:

@@ -1,14 +1,17 @@
 """The methods that an experiment compares, each as a pipeline from noisy data to a result."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from pcadenoise.core.errors import OptionError
+from pcadenoise.core.excerpt import central_region
+from pcadenoise.core.tiles import Tiled
 from pcadenoise.pipeline import MissingPartError, Pipeline, Run, Stage
 from pcadenoise.stages.analysis import Then
 from pcadenoise.stages.baselines import Baseline
+from pcadenoise.stages.denoising import PRESETS
 from pcadenoise.stages.discovery import load_stage, stage_targets
 from pcadenoise.stages.measures import VarianceLost
 from pcadenoise.stages.noise import EstimateNoise
@@ -18,8 +21,8 @@ StageChoice: TypeAlias = Stage | str | Mapping[str, Any]
 Rank: TypeAlias = int | Literal["auto"]
 PatchSize: TypeAlias = int | Sequence[int] | None
 
+SAMPLE_SIDES = {1: 4096, 2: 96, 3: 24}  # by axes of space: quick to denoise
 TOP_K = "top-k"
-PRESETS = ("fast", "default", "best")
 BUILT_IN = (TOP_K, *PRESETS, "non-local-means", "wavelet", "total-variation")
 
 
@@ -40,6 +43,10 @@ class Method:
     name: str
     stage: Stage | None
 
+    @property
+    def stages(self) -> list[Stage]:
+        return [self.stage] if self.stage else []
+
     @classmethod
     def of(cls, choice: StageChoice) -> "Method":
         if isinstance(choice, Stage):
@@ -55,21 +62,18 @@ class Method:
         settings = ", ".join(f"{option}={value}" for option, value in options.items())
         return cls(f"{name}({settings})" if settings else name, stage)
 
-    def variants(
-        self, run: Run, true_sigma: float, ranks: Sequence[Rank], patches: Sequence[PatchSize]
-    ) -> Iterator[Variant]:
-        """The pipelines to run. `run` is a small sample of the data, with its noise estimated."""
-        if self.stage is None or self._builds_on_projection(self.stage, run):
-            yield from (self._projection(run, k, patch) for patch in patches or [None] for k in ranks)
-        else:
-            # The baselines cannot find the noise level, so they are told it. Everything else runs blind.
-            noise = EstimateNoise(true_sigma if isinstance(self.stage, Baseline) else None)
-            yield Variant(self.name, self.name, Pipeline([noise, self.stage]))
+    def builds_on_projection(self, run: Run) -> bool:
+        """Whether it needs scores or a result, found by trying it on the middle of a run whose noise is known.
 
-    def _builds_on_projection(self, stage: Stage, run: Run) -> bool:
-        """Whether the stage needs scores or a result. Trying it also loads what it needs before any clock starts."""
+        That also loads whatever it needs before any clock starts.
+        """
+        if self.stage is None:
+            return True
+        space = run.data.space
+        middle = central_region(run.data, tuple(min(extent, SAMPLE_SIDES[len(space)]) for extent in space))
+        sample = run.replace(data=Tiled.of(run.data.read(middle)), reference=Tiled.of(run.reference.read(middle)))
         try:
-            done = stage(run)
+            done = self.stage(sample)
         except MissingPartError:
             return True
         if not isinstance(done, Run) or not done.has("result"):
@@ -77,15 +81,20 @@ class Method:
         done.result.persist()
         return False
 
-    def _projection(self, run: Run, k: Rank, patch: PatchSize) -> Variant:
-        stages = [Patches(patch, overlap=True), Fit(), Truncate(k), Reconstruct(), VarianceLost()]
-        if self.stage:
-            stages += [EstimateNoise(), Then([self.stage])]
+    def alone(self, true_sigma: float | None) -> Variant:
+        """The baselines cannot find the noise level, so they are told it. Everything else runs blind."""
+        noise = EstimateNoise(true_sigma if isinstance(self.stage, Baseline) else None)
+        return Variant(self.name, self.name, Pipeline([noise, *self.stages]))
+
+    def projection(self, run: Run, k: Rank, patch: PatchSize) -> Variant:
+        """Top-k, followed by the stage."""
+        noise = [EstimateNoise()] if k == "auto" else []
+        stages = [*noise, Patches(patch, overlap=True), Fit(), Truncate(k), Reconstruct(), VarianceLost()]
         size = Patches(patch)(run).grid.size
         label = f"{self.name}, k={k}" + (f", patch {'×'.join(map(str, size))}" if patch else "")
         length = math.prod(size) * run.data.channels
         misfit = f"the patches have only {length} values" if isinstance(k, int) and k > length else None
-        return Variant(self.name, label, Pipeline(stages), misfit)
+        return Variant(self.name, label, Pipeline([*stages, Then(self.stages)]), misfit)
 
 
 def chosen_stage(choice: StageChoice) -> Stage:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,19 +14,16 @@ from pcadenoise import io
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.core.excerpt import central_region
 from pcadenoise.core.tasks import progress, setting
-from pcadenoise.core.tiles import Tiled
 from pcadenoise.jobs.experiment.cases import Case, noisy_runs
 from pcadenoise.jobs.experiment.journal import Journal, checksum, trial_key, versions
-from pcadenoise.jobs.experiment.methods import Method, Variant, chosen_stage
+from pcadenoise.jobs.experiment.methods import Method, PatchSize, Variant, chosen_stage
 from pcadenoise.jobs.experiment.settings import Settings
 from pcadenoise.pipeline import Pipeline, Run
 from pcadenoise.stages.analysis import Then
 from pcadenoise.stages.measures import Psnr, Ssim
 from pcadenoise.stages.noise import EstimateNoise
 
-WARM_UP_SIDES = {1: 4096, 2: 96, 3: 24}  # by axes of space: quick to denoise, and larger than any patch
 COLUMNS = ("k", "patch", "psnr", "ssim", "seconds", "variance_lost")
 UNLISTED = ("sigma", "noise", "variance_total")  # measures that the case's own figures stand for
 
@@ -94,64 +91,68 @@ def _cases(experiment: Experiment, read: Callable[[Path], Data]) -> Iterator[tup
         name = path.name if seen[path.name] == 1 else f"{path.name} ({seen[path.name]})"
         try:
             reference = read(Path(settings.references[index])) if settings.references else None
-            for noise, run in noisy_runs(read(path), reference, settings.noise, settings.seed):
+            for noise, noisy in noisy_runs(read(path), reference, settings.noise, settings.seed):
+                run = Pipeline([EstimateNoise()])(noisy)
                 experiment.checksums[name] = checksum(run.data if reference else run.reference)
                 yield Case.of(name, noise, run), run
         except PcaDenoiseError as error:
             experiment.failed.append((name, error.with_traceback(None)))
 
 
-@dataclass(frozen=True)
 class Runner:
     """Adds trials to an experiment."""
 
-    experiment: Experiment
-    journal: Journal | None
+    def __init__(self, experiment: Experiment, journal: Journal | None) -> None:
+        self.experiment, self.journal = experiment, journal
+        self.methods = [Method.of(choice) for choice in experiment.settings.methods]
+        self.own_stages = [chosen_stage(choice) for choice in experiment.settings.stages]
+        self.is_projection: dict[Hashable, bool] = {}
 
     def try_methods(self, case: Case, run: Run) -> Iterator[float]:
         """Try every variant of every method on one case, yielding the share of them that is done."""
-        settings = self.experiment.settings
-        sample = EstimateNoise()(_sample(run))
-        checksums = checksum(run.data), checksum(run.reference)
-        for index, method in enumerate(map(Method.of, settings.methods)):
+        facts = checksum(run.data), checksum(run.reference), self.experiment.versions
+        for index, method in enumerate(self.methods):
             try:
-                variants = list(method.variants(sample, case.figures["true_sigma"] or 0, settings.k, settings.patch))
+                variants = self._variants(method, case, run)
                 for done, variant in enumerate(variants, 1):
-                    self._add(case, run, method, variant, checksums)
-                    yield (index + done / len(variants)) / len(settings.methods)
+                    key = trial_key(facts, variant.pipeline, stages=[*method.stages, *self.own_stages])
+                    self._add(case, run, variant, key)
+                    yield (index + done / len(variants)) / len(self.methods)
             except PcaDenoiseError as error:
                 self.experiment.failed.append((f"{case.input}, {method.name}", error.with_traceback(None)))
 
-    def _add(self, case: Case, run: Run, method: Method, variant: Variant, checksums: tuple[str, str]) -> None:
+    def _variants(self, method: Method, case: Case, run: Run) -> list[Variant]:
+        # Each sort of data may load other code, so each gets its own rehearsal.
+        sort = method.name, run.layout.kind, run.data.channels, run.noise.is_white, run.noise.is_silent
+        if sort not in self.is_projection:
+            self.is_projection[sort] = method.builds_on_projection(run)
+        if not self.is_projection[sort]:
+            return [method.alone(case.figures["true_sigma"])]
+        settings = self.experiment.settings
+        patches: list[PatchSize] = [*settings.patch] or [None]
+        return [method.projection(run, k, patch) for patch in patches for k in settings.k]
+
+    def _add(self, case: Case, run: Run, variant: Variant, key: str) -> None:
         if variant.misfit:
             self.experiment.skipped.append(f"{case.input}, {variant.label}: {variant.misfit}")
             return
-        stages = [chosen_stage(choice) for choice in self.experiment.settings.stages]
-        key = trial_key(checksums, variant.pipeline, stages=[*filter(None, [method.stage]), *stages])
-        found = self.journal.find(key) if self.journal else None
-        self.experiment.resumed += found is not None
-        measures, crop = found or _measure(case, run, variant.pipeline, Pipeline([Then(stages), Psnr(), Ssim()]))
-        if self.journal and not found:
-            self.journal.keep(key, measures, crop)
-        self.experiment.trials.append(Trial(case, variant.method, variant.label, measures, crop))
+        if self.journal and (outcome := self.journal.find(key)):
+            self.experiment.resumed += 1
+        else:
+            outcome = self._measure(case, run, variant.pipeline)
+            if self.journal:
+                self.journal.keep(key, *outcome)
+        self.experiment.trials.append(Trial(case, variant.method, variant.label, *outcome))
 
-
-def _measure(case: Case, run: Run, method: Pipeline, judges: Pipeline) -> tuple[dict[str, Any], Array]:
-    started = time.perf_counter()
-    run = method(run)
-    run = run.replace(result=run.result.persist()).measured(seconds=time.perf_counter() - started)
-    run = judges(run)
-    measures = {name: _plain(value) for name, value in run.measures.items() if name not in UNLISTED}
-    if run.has("grid"):
-        measures["patch"] = "x".join(map(str, run.grid.size))
-    return measures, case.excerpt.shown(run.result)
-
-
-def _sample(run: Run) -> Run:
-    """The run on the middle of its data."""
-    space = run.data.space
-    region = central_region(run.data, tuple(min(extent, WARM_UP_SIDES[len(space)]) for extent in space))
-    return run.replace(data=Tiled.of(run.data.read(region)), reference=Tiled.of(run.reference.read(region)))
+    def _measure(self, case: Case, run: Run, pipeline: Pipeline) -> tuple[dict[str, Any], Array]:
+        started = time.perf_counter()
+        run = pipeline(run)
+        run = run.replace(result=run.result.persist()).measured(seconds=time.perf_counter() - started)
+        run = Pipeline([Then(self.own_stages), Psnr(), Ssim()])(run)
+        measures = {name: _plain(value) for name, value in run.measures.items() if name not in UNLISTED}
+        if run.has("grid"):
+            measures["patch"] = "x".join(map(str, run.grid.size))
+        return measures, case.excerpt.shown(run.result)
 
 
 def _plain(value: Any) -> Any:
