@@ -32,7 +32,7 @@ EXTENSION = ".pcaz"
 )
 @click.option("--variance", type=float, metavar="SHARE", help="Keep enough components for this share, such as 0.99.")
 @click.option("--psnr", type=float, metavar="DB", help="The least PSNR of the decoded samples.")
-@click.option("--size", type=options.BYTES, help="The largest file size, such as 20000 or 200k.")
+@click.option("--size", metavar="BYTES", help="The largest file size, such as 20000 or 200k.")
 @click.option("--max-error", type=float, metavar="E", help="The largest error of any sample; 0 is lossless.")
 @click.option("--denoise", is_flag=True, help="Remove the noise first.")
 @click.option("--preview", type=click.Path(), metavar="FILE", help="Also write what the file decodes to.")
@@ -49,9 +49,8 @@ def compress(
     Give at most one of -k, --variance, --psnr, --size and --max-error. With none, 8-bit pictures get 40 dB,
     measurements stay within half their own noise, and labels are lossless.
     """
-    from pcadenoise.jobs.compress import compression_pipeline
-
     from pcadenoise import io
+    from pcadenoise.jobs.compress import compression_pipeline
 
     if batch.output and io.readable(batch.output):
         raise pca.OptionError(f"compress writes {EXTENSION} files; for the decoded data, use --preview {batch.output}")

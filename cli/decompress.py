@@ -29,16 +29,15 @@ def decompress(batch: Batch, format_name: str | None, strip: bool) -> None:
 
     By default in the source's format if that holds the decoded samples exactly, and otherwise in one that does.
     """
-    from pcadenoise.jobs.decompress import open_compressed
 
     from pcadenoise import io
 
     def extension(source: Path) -> str:
-        data = open_compressed(source)
+        data = pca.open_compressed(source)
         return io.extension_for(format_name, data) if format_name else io.exact_extension(data)
 
     def work(source: Path, target: Path) -> Outcome:
-        data = open_compressed(source)
+        data = pca.open_compressed(source)
         if format_name and io.extension_for(target.suffix, data) != io.extension_for(format_name, data):
             raise pca.OptionError(f"--format {format_name} and -o {target} name different formats; give one of them")
         io.write(target, io.strip_personal(data) if strip else data, force=batch.force)

@@ -33,9 +33,7 @@ def info(batch: Batch, reader: Reader) -> None:
 
 
 def _of_compressed(source: Path) -> Outcome:
-    from pcadenoise.jobs.decompress import describe_compressed
-
-    header = describe_compressed(source)
+    header = pca.describe_compressed(source)
     return Outcome(header, str(source), {name.replace("_", " "): value for name, value in header.items()})
 
 

@@ -16,7 +16,6 @@ Command: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path, readable=False)
-SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
 
 class Parsed(click.ParamType[Any]):
@@ -32,12 +31,6 @@ class Parsed(click.ParamType[Any]):
             self.fail(f"give {self.expected}, not {value!r}.", param, ctx)
 
 
-def _byte_count(text: str) -> int:
-    if not (parts := re.fullmatch(r"([\d._]+) ?([kmg]i?|)b?", text)):
-        raise ValueError(text)
-    return round(float(parts[1]) * SIZE_UNITS[parts[2]])
-
-
 def _one_or_many(values: list[Any]) -> Any:
     return values[0] if len(values) == 1 else tuple(values)
 
@@ -51,7 +44,6 @@ PATCH = Parsed("size", "a size such as 8 or 4x8x8", lambda text: _one_or_many([*
 LEVELS = Parsed(
     "s[,s...]", "a number, or one for each channel", lambda text: _one_or_many([*map(float, text.split(","))])
 )
-BYTES = Parsed("bytes", "a number of bytes such as 20000, 200k or 1.5M", _byte_count)
 AXIS = Parsed(
     "n|none", "an axis number such as -1, or none", lambda t: None if t == "none" else t if t == "auto" else int(t)
 )

@@ -9,10 +9,14 @@ from .core.threads import use_threads as use_threads
 from .core.tiles import Tiled as Tiled
 from .io import read as read
 from .io import write as write
+from .jobs.analyse import analyse as analyse
 from .jobs.compress import compress as compress
 from .jobs.decompress import decompress as decompress
+from .jobs.decompress import describe_compressed as describe_compressed
+from .jobs.decompress import open_compressed as open_compressed
 from .jobs.denoise import denoise as denoise
 from .jobs.estimate_noise import estimate_noise as estimate_noise
+from .jobs.experiment import run_experiment as run_experiment
 from .jobs.fit import fit as fit
 from .jobs.table import analyse_table as analyse_table
 from .noise.model import NoiseModel as NoiseModel

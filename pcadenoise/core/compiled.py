@@ -9,6 +9,9 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER = {**_COMMON, "no_cpython_wrapper": True, "_nrt": False}
+
 
 @overload
 def kernel(function: Function, /) -> Function: ...
@@ -21,13 +24,23 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     """
 
     def compile_lazily(source: Function) -> Function:
-        jit = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        jit = {**_COMMON, "nogil": True, **options}
         try:
             return cast(Function, numba.njit(cache=True, **jit)(source))
         except RuntimeError:  # no folder for the cache can be written
             return cast(Function, numba.njit(**jit)(source))
 
     return compile_lazily(function) if function else compile_lazily
+
+
+def subkernel(function: Function) -> Function:
+    """Compile a function that only kernels call and that allocates nothing: it needs no wrapper or reference counts."""
+    return cast(Function, numba.njit(**_INNER)(function))
+
+
+def inlined(function: Function) -> Function:
+    """The same for one that runs per sample, where a call would copy every field of every array that it is given."""
+    return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
 
 
 class _Announcer(event.Listener):

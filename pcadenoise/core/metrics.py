@@ -6,12 +6,16 @@ import operator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.regions import plan_tile
 from pcadenoise.core.samples import Summary, fill_gaps
 from pcadenoise.core.tiles import Tiled
 
 SSIM_WINDOW = 7  # scikit-image's
+BRIGHTNESS_FLOOR, CONTRAST_FLOOR = 0.01**2, 0.03**2  # of the peak squared; they steady dark and flat windows
+SSIM_TILE_VALUES = 2**15  # its many temporaries then stay in the cache
 
 
 @dataclass(frozen=True)
@@ -58,21 +62,35 @@ def psnr(mse: float, peak: float) -> float | None:
 
 
 def ssim(reference: Tiled, result: Tiled) -> float | None:
-    """scikit-image's structural similarity, as a mean over channels; None for constant data or an axis under 3."""
+    """Structural similarity as scikit-image defines it, over all channels; None for constant data or an axis under 3."""
     window = min(SSIM_WINDOW, (min(reference.space) - 1) | 1)
     if window < 3 or not reference.summary.peak:
         return None
     similarity = functools.partial(_similarity, window, reference.summary)
-    total, count = reference.reduce(similarity, operator.add, result.persist(), halo=window // 2)
+    tile = plan_tile(reference.space, min(reference.channels, 8), SSIM_TILE_VALUES)  # the halo must not outweigh it
+    in_cache = reference.retiled(tuple(map(min, tile, reference.tile)))
+    total, count = in_cache.reduce(similarity, operator.add, result.persist(), halo=window // 2)
     return float(total / count)
 
 
 def _similarity(window: int, summary: Summary, reference: Array, result: Array) -> Array:
-    """The sum of SSIM over the windows that fit in the block, and their number."""
-    from skimage.metrics import structural_similarity
-
-    count = math.prod(max(0, extent - window + 1) for extent in reference.shape[:-1])
-    if not count:
+    """The sum of SSIM (Wang and others, 2004) over the windows that fit in the block, and their number."""
+    if min(reference.shape[:-1]) < window:
         return np.zeros(2)
-    pair = (fill_gaps(block, summary).astype(float) / summary.peak for block in (reference, result))
-    return np.array([count * structural_similarity(*pair, win_size=window, data_range=1, channel_axis=-1), count])
+    middle = summary.middle.mean()
+    x, y = ((fill_gaps(block, summary) - middle) / summary.peak for block in (reference, result))
+    mean_x, mean_y, mean_product, mean_squares = (_window_means(each, window) for each in (x, y, x * y, x * x + y * y))
+    unbiased = 1 / (1 - window ** (1 - x.ndim))
+    covariance, variances = mean_product - mean_x * mean_y, mean_squares - mean_x**2 - mean_y**2
+    structure = (2 * unbiased * covariance + CONTRAST_FLOOR) / (unbiased * variances + CONTRAST_FLOOR)
+    mean_x, mean_y = (mean + middle / summary.peak for mean in (mean_x, mean_y))
+    brightness = (2 * mean_x * mean_y + BRIGHTNESS_FLOOR) / (mean_x**2 + mean_y**2 + BRIGHTNESS_FLOOR)
+    return np.array([np.vdot(brightness, structure), structure.size])
+
+
+def _window_means(block: Array, window: int) -> Array:
+    """Four times as quick as a general box filter, which walks each line on its own."""
+    for axis in range(block.ndim - 1):
+        first, second, *rest = np.moveaxis(sliding_window_view(block, window, axis), -1, 0)
+        block = functools.reduce(operator.iadd, rest, first + second)
+    return block / window ** (block.ndim - 1)
