@@ -1,6 +1,7 @@
 """CSV signals as people save them give the clean file's samples, and come back as they were."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pcadenoise as pca
@@ -105,6 +106,19 @@ def test_numbers_as_people_write_them(tmp_path, text, samples):
     assert data.samples[:, 0].tolist() == samples
     rewritten(tmp_path, data)
     assert np.array_equal(pca.read(tmp_path / "again.csv").samples, data.samples)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_whatever_pandas_saves_reads_back(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(random.choice([20, 700]), random.integers(2, 7))) * random.choice([1, 5000])
+    values = values.round(random.choice([1, 2, 6, 20]))
+    values[:, 1:][random.random(values[:, 1:].shape) < 0.1] = np.nan
+    frame = pd.DataFrame(values).add_prefix("lead ")
+    frame.insert(random.integers(values.shape[1]), "note", random.choice(["a b", "c;d", "e,f", "g|h"], len(frame)))
+    text = frame.to_csv(sep=random.choice(list(",;|\t")), decimal=random.choice(list(".,")), index=False)
+    data = pca.read(saved(tmp_path, random.choice(["", "Run 7\n\n", "# rate: 250\n"]) + text))
+    assert np.array_equal(data.samples, values, equal_nan=True)
 
 
 def test_seventeen_digits_survive(tmp_path):

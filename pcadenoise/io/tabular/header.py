@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -25,11 +26,11 @@ _SPOILT_DATA = re.compile(r"\d\W?\d|^#[A-Z]+[/!?]")  # a date, "about 12" or #DI
 def opening_rows(rows: Iterator[Row]) -> list[Row]:
     """Take enough rows to judge a table's layout by."""
     opening: list[Row] = []
-    cells = 0
+    cells = widest = 0
     for row in islice(rows, OPENING_ROWS):
         opening.append(row)
-        cells += len(row)
-        if cells > max(OPENING_CELLS, FEWEST_ROWS * len(row)):
+        cells, widest = cells + len(row), max(widest, len(row))
+        if cells > max(OPENING_CELLS, FEWEST_ROWS * widest):
             break
     return opening
 
@@ -44,34 +45,50 @@ def typical_rows(opening: list[Row]) -> list[Row]:
     return [row for row in numeric[len(numeric) // 3 :] if len(row) == width]
 
 
+@dataclass(frozen=True)
+class _Tally:
+    """A row, with the count of numbers and the words that it has in the table's numeric columns."""
+
+    row: Row
+    numbers: int
+    words: list[str]
+
+    @classmethod
+    def of(cls, row: Row, numeric: list[int]) -> "_Tally":
+        filled = [row[place] for place in numeric if place < len(row) and not is_gap(row[place])]
+        words = [cell for cell in filled if not is_number(cell)]
+        return cls(row, len(filled) - len(words), words)
+
+    def is_worded(self, width: int) -> bool:
+        """Whether it spans the table, perhaps but for R's unnamed first column, and is mostly words."""
+        spans = len(self.row) >= (width if width <= 2 else width - 1)
+        return spans and len(self.words) >= max(1, self.numbers) and not (self.numbers and _is_spoilt(self.words))
+
+    def is_units(self) -> bool:
+        """Whether, standing below the header, it describes the columns."""
+        if self.words:
+            return not self.numbers and not _is_spoilt(self.row)
+        return {cell.strip() for cell in self.row} - {""} == {"-"}
+
+
 def find_header(opening: list[Row], typical: list[Row]) -> tuple[int | None, int]:
     """The index of the header row, if there is one, and of the first row of data."""
     width = len(typical[0])
     numeric = [place for place in spread(list(range(width))) if _holds_numbers(row[place] for row in typical)]
-    filled = [[row[place] for place in numeric if place < len(row) and not is_gap(row[place])] for row in opening]
-    numbers = [sum(map(is_number, cells)) for cells in filled]
-    words = [len(cells) - count for cells, count in zip(filled, numbers, strict=True)]
-    enough = min(len(numeric) // 2 + 1, max(numbers))
-    first = next(index for index, count in enumerate(numbers) if count >= enough)
+    tallies = [_Tally.of(row, numeric) for row in opening]
+    enough = min(len(numeric) // 2 + 1, max(tally.numbers for tally in tallies))
+    first_full = next(index for index, tally in enumerate(tallies) if tally.numbers >= enough)
 
-    worded = [
-        index
-        for index in range(first)
-        if words[index] >= max(1, numbers[index])
-        and len(opening[index]) >= (width if width <= 2 else width - 1)
-        and not (numbers[index] and _is_spoilt(filled[index]))
-    ]
+    worded = [index for index in range(first_full) if tallies[index].is_worded(width)]
     header = max(_last_run(worded), key=lambda index: _name_count(opening[index]), default=None)
     if header is not None and 2 * _name_count(opening[header]) >= len(numeric):
-        start = header + 1
-        while start < first and not numbers[start] and _is_units(opening[start], words[start]):
-            start += 1
-        return header, start
-    if _is_numeric_header(opening[first], typical[-1]):
-        return first, first + 1
-    while first > 0 and numbers[first - 1] and len(opening[first - 1]) == width:
-        first -= 1
-    return None, first
+        return header, next(index for index in range(header + 1, first_full + 1) if not tallies[index].is_units())
+    if _is_numeric_header(opening[first_full], typical[-1]):
+        return first_full, first_full + 1
+    start = first_full
+    while start > 0 and tallies[start - 1].numbers and len(opening[start - 1]) == width:
+        start -= 1  # over rows of data that are mostly gaps
+    return None, start
 
 
 def _holds_numbers(cells: Iterable[str]) -> bool:
@@ -92,13 +109,6 @@ def _name_count(row: Row) -> int:
 def _is_spoilt(cells: list[str]) -> bool:
     """Whether the words among the cells look like data gone wrong, rather than like names."""
     return any(_SPOILT_DATA.search(cell) for cell in cells if not is_number(cell))
-
-
-def _is_units(row: Row, words: int) -> bool:
-    """Whether a row without numbers below the header describes the columns."""
-    if words:
-        return not _is_spoilt(row)
-    return {cell.strip() for cell in row} - {""} == {"-"}
 
 
 def _is_numeric_header(row: Row, data_row: Row) -> bool:
