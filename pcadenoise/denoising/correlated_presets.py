@@ -7,22 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcadenoise.denoising.combinations import Each, Pyramid
+from pcadenoise.denoising.combinations import Blend, Each, Pyramid
 from pcadenoise.denoising.engine import Recipe
-from pcadenoise.denoising.estimators import Estimator, Neighbours, Threshold, Wiener
+from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Threshold, Wiener
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
 
 @dataclass(frozen=True)
 class Levelled:
-    """Scale each plane so that its noise has power 1 at frequency 0, and take `floor` of that power to be white.
-
-    A camera's noise is measured where the picture is flat. Next to detail it reaches much higher frequencies.
-    """
+    """Scale each plane so that its noise has power 1 at frequency 0, and take `floor` of that power to be white."""
 
     estimator: Estimator
-    floor: float = 0.5
+    floor: float
 
     def __call__(self, noisy: Planes) -> Floats:
         assert noisy.correlation is not None
@@ -34,33 +31,49 @@ class Levelled:
         return np.sqrt(peaks) * self.estimator(Planes(noisy.samples / np.sqrt(peaks), correlation))
 
 
-def _at_three_scales(full: Estimator, half: Estimator, quarter: Estimator) -> Estimator:
-    return Pyramid(Levelled(full), Pyramid(Levelled(half), Levelled(quarter)))
+def _wiener(pilot: Estimator, *sides: int, level: float = 1.0) -> Estimator:
+    # Correlated noise hardly averages out in a cluster's mean, so that is taken from the pilot.
+    patches = tuple((side, side) for side in sides)
+    return Wiener(pilot, patches, region=(48, 48), size=80 if len(sides) == 1 else 40, level=level, trust=1)
 
 
-def _wiener(pilot: Estimator, side: int, tilings: int, level: float = 1.5) -> Estimator:
-    # A pilot's errors are smaller than correlated noise even in the mean of a cluster, so it is trusted fully.
-    return Wiener(pilot, ((side, side),) * tilings, (48, 48), size=80 if tilings == 1 else 40, level=level, trust=1)
+def _neighbours(side: int, level: float, size: int = 16, step: int = 4) -> Estimator:
+    return Neighbours((side, side), reach=(12, 12), size=size, step=step, level=level)
 
 
-def _neighbours(side: int, level: float, size: int = 16) -> Estimator:
-    return Neighbours((side, side), (12, 12), size=size, step=min(4, side - 1), level=level)
+QUICK = Each(Threshold((8, 8), step=4, limit=3.2))
+SMOOTH = Each(Threshold((8, 8), step=2, limit=3.0))
+COARSE = _neighbours(4, 1.2, size=32, step=3)
+PEEL = Peel(((4, 4), (5, 5), (4, 4)), region=(48, 48), level=0.4, first_level=0.7)
 
-
-QUICK = Each(Threshold((8, 8), step=3, limit=3.0))
-COLOUR = {
-    "default": _at_three_scales(
-        _wiener(_neighbours(6, 1.3), 4, 1, 2),
-        _wiener(_neighbours(6, 1), 4, 2),
-        _wiener(_neighbours(4, 1.2, 32), 4, 2, 2),
+# Each preset has an estimator for full, half and quarter size. Noise that is as its spectrum says is cut close.
+EVEN: dict[str, tuple[Estimator, ...]] = {
+    "fast": (QUICK, _wiener(SMOOTH, 4), _wiener(SMOOTH, 4)),
+    "default": (_wiener(SMOOTH, 5), _wiener(SMOOTH, 4, 4), _wiener(COARSE, 4, 4, level=1.3)),
+    "best": (
+        _wiener(Blend(SMOOTH, _neighbours(6, 1.8)), 5, 4),
+        Blend(_wiener(SMOOTH, 5, 4), PEEL, 0.4),
+        Blend(_wiener(COARSE, 5, 4, level=1.3), PEEL, 0.4),
     ),
 }
-GREY = {
-    "default": _at_three_scales(
-        _wiener(_neighbours(8, 1.3), 6, 1), _wiener(_neighbours(8, 1), 5, 2), _wiener(_neighbours(6, 1.2, 32), 4, 2)
+# A camera's noise is measured where the picture is flat. Beside detail it is stronger, and finer.
+CAMERA_FLOOR = 0.5
+CAMERA: dict[str, tuple[Estimator, ...]] = {
+    "fast": (_wiener(QUICK, 3, level=2), _neighbours(4, 0.9, step=3), _neighbours(4, 1.1, step=2)),
+    "default": (
+        _wiener(_neighbours(6, 1.8), 4, level=2.4),
+        _wiener(_neighbours(6, 0.8), 4, 4, level=1.2),
+        _wiener(COARSE, 4, 4, level=1.5),
+    ),
+    "best": (
+        _wiener(Blend(_neighbours(6, 1.8, size=32, step=3), SMOOTH, 0.3), 5, 4, 5, level=2.4),
+        _wiener(_neighbours(6, 0.8, size=32, step=3), 5, 4, 4, level=1.2),
+        _wiener(COARSE, 5, 4, 4, level=1.5),
     ),
 }
 
 
-def correlated_recipe(preset: str, channels: int) -> Recipe:
-    return Recipe(Each((GREY if channels == 1 else COLOUR)["default"], 3), (32, 32), 2**18)
+def correlated_recipe(preset: str, is_processed: bool) -> Recipe:
+    estimators, floor = (CAMERA, CAMERA_FLOOR) if is_processed else (EVEN, 0)
+    full, half, quarter = (Levelled(estimator, floor) for estimator in estimators[preset])
+    return Recipe(Each(Pyramid(full, Pyramid(half, quarter)), 3), halo=(32, 32), positions=2**18)

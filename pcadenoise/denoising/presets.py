@@ -12,6 +12,7 @@ from pcadenoise.denoising.correlated_presets import correlated_recipe
 from pcadenoise.denoising.engine import Recipe
 from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Threshold, Wiener
 from pcadenoise.denoising.stationary import Stationary
+from pcadenoise.noise.model import NoiseModel
 
 FEW_CHANNELS = 4  # up to here a picture is taken to have one plane of detail and some of colour
 MANY_CHANNELS = 16  # beyond it most of a cube's components hold nothing but noise
@@ -83,15 +84,16 @@ SIGNAL: dict[str, Estimator] = {
 }
 
 
-def choose_recipe(preset: str, dimensions: int, channels: int, is_white: bool) -> Recipe:
+def choose_recipe(preset: str, dimensions: int, noise: NoiseModel) -> Recipe:
+    channels = noise.channels
     if dimensions == 1:
         return Recipe(Each(Rotate(SIGNAL[preset]), 64), halo=(2048,), positions=2**19, values=2**20)
     if dimensions == 3:
-        volume = Each(VOLUME[preset])
+        volume = Each(VOLUME[preset] if noise.is_white else Pyramid(VOLUME[preset], VOLUME[preset]))
         estimator = Subspace(volume, VOLUME_QUICK) if channels > MANY_CHANNELS else Rotate(volume)
         return Recipe(estimator, halo=(4, 6, 6), positions=2**21)
-    if not is_white:
-        return correlated_recipe(preset, channels)
+    if not noise.is_white:
+        return correlated_recipe(preset, noise.is_processed)
     if channels > MANY_CHANNELS:
         return Recipe(Subspace(CUBE[preset], Each(Threshold((6, 6)))), halo=(8, 8), positions=2**18, values=2**22)
     estimators = GREY if channels == 1 else COLOUR if channels <= FEW_CHANNELS else CUBE

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class NoiseModel:
     variance is linear. A channel whose levels are 0 has no noise. `sigmas` (channels,) is the typical level.
     `mixing` (channels, planes) turns the stabilised channels into planes whose noise is independent, of variance 1.
     `spectrum` (*frequencies, planes) is each plane's noise power, in even steps from frequency 0 to Nyquist.
+    `is_processed` says that a camera or JPEG has reworked the noise, which leaves it uneven and no longer Gaussian.
     `peak` is the range of the data, against which the noise is called light or heavy.
     """
 
@@ -34,6 +36,7 @@ class NoiseModel:
     sigmas: Array
     mixing: Array | None = None
     spectrum: Array | None = None
+    is_processed: bool = False
     peak: float = 0.0
 
     @classmethod
@@ -126,8 +129,12 @@ class NoiseModel:
             fields = json.loads(Path(path).read_bytes())
             if fields.pop("kind") != FILE_KIND:
                 raise ValueError("it is of another kind or version")
-            peak = float(fields.pop("peak"))
-            model = cls(**{name: np.array(at, float) for name, at in fields.items() if at is not None}, peak=peak)
+            scalars: dict[str, Any] = {
+                "is_processed": bool(fields.pop("is_processed")),
+                "peak": float(fields.pop("peak")),
+            }
+            arrays = {name: np.array(values, float) for name, values in fields.items() if values is not None}
+            model = cls(**arrays | scalars)
             model._check()
         except OSError as error:
             raise PcaDenoiseError(f"cannot read the noise model {path}: {error.strerror}") from error

@@ -48,7 +48,7 @@ def level_curves(pictures: Array, noisy: Array, is_photo: bool, midtones: Array)
 
 
 def _falling_from_midtones(brightness: Array, variances: Array, midtones: Array) -> Array:
-    """The curve of a camera. Texture only ever adds, and the dark channel of a strong colour is as noisy as a midtone."""
+    """A camera's curve. Texture only ever adds, and the dark channel of a strong colour is as noisy as a midtone."""
     inside = (brightness > midtones[0]) & (brightness < midtones[1])
     top = np.quantile(variances[inside] if inside.any() else variances, 0.25)
     return np.minimum.accumulate(np.where(brightness < midtones[1], top, np.minimum(variances, top)))

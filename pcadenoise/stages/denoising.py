@@ -47,7 +47,7 @@ class Denoise(Stage):
             return run.replace(result=data)
         from pcadenoise.denoising.presets import choose_recipe
 
-        recipe = choose_recipe(self.preset, len(data.space), data.channels, model.is_white)
+        recipe = choose_recipe(self.preset, len(data.space), model)
         tile, halo = recipe.tiling(data.space, data.channels)
         denoise = partial(_denoise_tile, model, recipe.estimator, (self.strength, colour))
         return run.replace(result=data.retiled(tile).map_tiles(denoise, halo=halo))
