@@ -35,4 +35,5 @@ def how_read(data: "Data") -> str:
     from pcadenoise.core.layout import describe
 
     untouched = data.metadata.get("passed_through")
-    return describe(data) + (f"; passed through: {', '.join(untouched)}" if untouched else "")
+    passed = [f"passed through: {', '.join(untouched)}"] if untouched else []
+    return "; ".join([describe(data), *passed, *data.metadata.get("notes", [])])

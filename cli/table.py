@@ -31,7 +31,7 @@ SHOWN_COMPONENTS = 5
 @click.option("--label", "labels", multiple=True, metavar="COLUMN", help="Name the rows by this column; repeatable.")
 @click.option("--pair", nargs=2, metavar="FIRST SECOND", help="The two columns whose geometry is drawn.")
 @click.option("--sheet", metavar="NAME", help="xlsx: the sheet; by default the first with a table of numbers.")
-@click.option("--figures", type=options.PATH, metavar="DIR", help="Also save each figure as a PNG.")
+@options.figures
 @options.exclude
 @options.columns
 @options.encoding

@@ -51,7 +51,7 @@ def printable(text: str) -> str:
 
 def number(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:,.6g}"
+        return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
     return f"{value:,}" if type(value) is int else str(value)
 
 
@@ -84,7 +84,10 @@ def progress_bar(label: str) -> Iterator[None]:
 
 def _plain(value: Any) -> Any:
     """`value` in JSON's own types, in which NaN and infinity are null."""
-    value = value.tolist() if hasattr(value, "tolist") else value
+    if hasattr(value, "tolist"):
+        if value.dtype.kind == "f" and (abs(value) < math.inf).all():  # spares a million rows the walk below
+            return value.tolist()
+        value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

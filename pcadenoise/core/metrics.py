@@ -62,7 +62,7 @@ def psnr(mse: float, peak: float) -> float | None:
 
 
 def ssim(reference: Tiled, result: Tiled) -> float | None:
-    """Structural similarity as scikit-image defines it, over all channels; None for constant data or an axis under 3."""
+    """Structural similarity as scikit-image defines it; None for constant data or an axis under 3."""
     window = min(SSIM_WINDOW, (min(reference.space) - 1) | 1)
     if window < 3 or not reference.summary.peak:
         return None
