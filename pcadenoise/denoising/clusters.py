@@ -40,6 +40,12 @@ class _Room(NamedTuple):
     starts: Indices  # (patches,) of one region
     labels: Indices  # (patches,)
 
+    @classmethod
+    def of(cls, patches: int, clusters: int, columns: int) -> "_Room":
+        sums, centres = workspace(clusters, columns), workspace(columns, clusters)
+        starts, labels = np.empty((2, patches), np.intp)
+        return cls(workspace(BATCH, columns), sums, centres, workspace(BATCH, clusters), starts, labels)
+
 
 def find_clusters(guide: Floats, patch: Shape, size: int, region: Shape, tiling: int = 0, step: int = 1) -> Groups:
     """Every `step`th patch of the guide (channels, *space), in clusters of about `size`.
@@ -49,9 +55,7 @@ def find_clusters(guide: Floats, patch: Shape, size: int, region: Shape, tiling:
     regions, stencil = _cut_regions(guide.shape[1:], patch, region, tiling, step), make_stencil(guide.shape, patch)
     sizes = np.diff(regions.boxes).prod(axis=(1, 2))
     counts = -(-sizes // size)
-    most, length = int(counts.max()), len(stencil.offsets) + 1
-    matrices = (workspace(*shape) for shape in ((BATCH, length), (most, length), (length, most), (BATCH, most)))
-    room = _Room(*matrices, np.empty(sizes.max(), np.intp), np.empty(sizes.max(), np.intp))
+    room = _Room.of(sizes.max(), counts.max(), len(stencil.offsets) + 1)
     starts, ends = np.empty(sizes.sum(), np.intp), np.zeros(counts.sum(), np.intp)
     _cluster_regions(flatten(guide), stencil, regions, counts, room, starts, ends)
     return Groups(starts, np.append(0, ends[np.diff(ends, prepend=0) > 0]))
@@ -80,7 +84,7 @@ def _cluster_regions(
         for step in (TRAINING_STEP, 1):
             _place_centres(room.sums, count, len(stencil.offsets), room.centres)
             _assign(guide, stencil, starts[::step], count, room, step > 1)
-        _sort_by_label(starts, room.labels, np.intp(patches_done), ends[clusters_done : clusters_done + count], out)
+        _sort_by_label(starts, room.labels, patches_done, ends[clusters_done : clusters_done + count], out)
         patches_done += len(starts)
         clusters_done += count
 

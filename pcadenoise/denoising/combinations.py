@@ -67,8 +67,8 @@ class Weigh:
         nudge = np.random.default_rng(0).standard_normal(noisy.samples.shape, np.float32)
         estimates = self._estimates(noisy)
         growth = math.hypot(1, NUDGE)  # of the noise, which would otherwise leak over every threshold
-        nudged = self._estimates(Planes((noisy.samples + NUDGE * nudge) / growth, noisy.correlation)) * growth
-        response = (nudged - estimates) / NUDGE
+        nudged = Planes(np.asarray((noisy.samples + NUDGE * nudge) / growth, np.float32), noisy.correlation)
+        response = (self._estimates(nudged) * growth - estimates) / NUDGE
         followed = response @ noisy.correlate(nudge).reshape(len(noisy), -1, 1)
         mean = estimates.mean(axis=1, keepdims=True)
         offers, residual = (estimates - mean).astype(float), noisy.samples.reshape(mean.shape) - mean

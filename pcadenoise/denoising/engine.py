@@ -38,7 +38,7 @@ def denoise_block(
 
     `correlation` (*lags, channels) and `profile` are as in `Planes`.
     """
-    rows = np.ascontiguousarray(block.reshape(-1, block.shape[-1]).T)
+    rows = np.ascontiguousarray(block.reshape(-1, block.shape[-1]).T, np.float32)
     middle = np.median(rows[:, :: rows.shape[1] // 1000 | 1], axis=1, keepdims=True)
     bounded = np.clip(rows - middle, -LARGEST, LARGEST).reshape(-1, *block.shape[:-1])
     estimate = estimator(Planes(bounded, None if correlation is None else np.moveaxis(correlation, -1, 0), profile))

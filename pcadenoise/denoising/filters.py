@@ -144,7 +144,7 @@ def _mix_groups(
         _scatter_to_gain(room.squares, gain[:0], level, rule, count)
         multiply(gain, patches, room.filtered, count, count, length)
         for row in range(count):
-            room.weights[row] = 1 / (sum_of_squares(gain[row:], np.intp(1), count) + 1 / count)
+            room.weights[row] = 1 / (sum_of_squares(gain[row:], 1, count) + 1 / count)
         scatter(room.filtered, room.mean, room.weights, starts, tally)
 
 

@@ -11,10 +11,11 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numba
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pcadenoise.core.compiled import Function, kernel
 
@@ -25,9 +26,10 @@ Lanes: TypeAlias = Any  # a vector, in annotations
 # arithmetic on a small matrix. A subkernel is called by kernels only; having no Python wrapper, it compiles faster.
 # Numba's cache misses an edit to a subkernel in another file: delete __pycache__ after one.
 lane_kernel = kernel(_nrt=False)
-subkernel: Callable[[Function], Function] = njit(
+subkernel: Callable[[Function], Function] = numba.njit(  # type: ignore[call-overload]
     error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
 )
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # callers do not pass the first argument
 
 _FLOAT, _INDEX, _MASK = ir.FloatType(), ir.IntType(32), ir.IntType(LANES)
 _VECTOR = ir.VectorType(_FLOAT, LANES)
@@ -49,10 +51,9 @@ class _LanesModel(models.PrimitiveModel):
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """Point at `array[index]`, the first two arguments; the index is an integer or a tuple."""
     array_type, index_type = signature.args[:2]
-    if isinstance(index_type, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
-    else:
-        parts = zip([arguments[1]], [index_type], strict=True)
+    is_tuple = isinstance(index_type, types.BaseTuple)
+    values = cgutils.unpack_tuple(builder, arguments[1]) if is_tuple else [arguments[1]]
+    parts = zip(values, signature.args[1] if is_tuple else [index_type], strict=True)
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
     array = context.make_array(array_type)(context, builder, arguments[0])
     return cgutils.get_item_pointer(context, builder, array_type, array, index)
@@ -147,7 +148,7 @@ def least(_: Any, vector: Any) -> Any:
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes."""
-    return types.float32(vector), lambda _, builder, __, given: _fold(builder, *given, builder.fadd)
+    return types.float32(vector), lambda _, builder, __, given: _fold(builder, given[0], builder.fadd)
 
 
 @intrinsic

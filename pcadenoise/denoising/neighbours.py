@@ -1,5 +1,7 @@
 """Group a patch with those that are most like it nearby."""
 
+import math
+
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
@@ -28,18 +30,26 @@ def find_neighbours(guide: Floats, patch: Shape, size: int, step: int, reach: Sh
     """Every `step`th patch of the guide (channels, *space), with the nearest `size - 1` that start within `reach`."""
     space = guide.shape[1:]
     references = every_nth_patch(space, patch, step)
-    barred = np.full(space, FAR, np.float32)  # added to a distance, to rule out starts that have no patch
-    barred[tuple(slice(length - side + 1) for length, side in zip(space, patch, strict=True))] = 0
-    barred = np.append(barred, np.full(LANES, FAR, np.float32))
-    across = np.arange(-reach[-1], reach[-1], LANES)
-    search = lattice(space, *(np.arange(-far, far + 1) for far in reach[:-1]), across).ravel()
-    search = np.pad(search, (0, -len(search) % RUNS_AT_ONCE), constant_values=len(barred))
+    barred = np.full(math.prod(space) + LANES, FAR, np.float32)  # added to distances, where no patch can start
+    barred[:-LANES].reshape(space)[tuple(map(slice, np.subtract(space, patch) + 1))] = 0
+    search = _search_runs(space, reach)
     offsets, held = make_stencil(guide.shape, patch).offsets, np.zeros(len(barred), np.intp)
     runs, distances = np.empty_like(search), workspace(1, len(search) * LANES)[0]
     members = np.empty((len(references), size), np.intp)
     canvas = np.pad(flatten(guide), (0, offsets[-1]))  # barred starts are measured too
     found = _find_neighbours(canvas, offsets, barred, references, search, held, runs, distances, members)
     return Groups(members[:found].ravel(), np.arange(found + 1) * size)
+
+
+def _search_runs(space: Shape, reach: Shape) -> Indices:
+    """The shifts from a reference to runs of `LANES` candidates."""
+    across = np.arange(-reach[-1], reach[-1], LANES)
+    shifts = np.unique(lattice(space, *(np.arange(-far, far + 1) for far in reach[:-1]), across))
+    runs = [shifts[0]]
+    for shift in shifts:  # on a narrow canvas the rows wrap around, and no candidate may come twice
+        if shift > runs[-1]:
+            runs.append(max(shift, runs[-1] + LANES))
+    return np.pad(runs, (0, -len(runs) % RUNS_AT_ONCE), constant_values=math.prod(space))
 
 
 @lane_kernel
@@ -76,6 +86,7 @@ def _find_neighbours(
 def _measure_distances(
     guide: Floats, offsets: Indices, barred: Floats, reference: int, runs: Indices, distances: Floats
 ) -> None:
+    """The squared distance from the reference to each candidate, `LANES` of them to a run."""
     for index in range(0, len(runs), RUNS_AT_ONCE):
         run0, run1, run2, run3 = runs[index], runs[index + 1], runs[index + 2], runs[index + 3]
         sum0, sum1, sum2, sum3 = load(barred, run0), load(barred, run1), load(barred, run2), load(barred, run3)
