@@ -58,7 +58,7 @@ def experiment(batch: Batch, reader: Reader, figures: Path | None, stage_names: 
     """
     from pcadenoise.jobs.experiment import run_experiment
     from pcadenoise.report.charts import save_figures
-    from pcadenoise.report.experiment import FILES, experiment_charts, write_experiment
+    from pcadenoise.report.experiment.page import FILES, experiment_charts, write_experiment
 
     given |= {name: sum(given[name], ()) for name in ("k", "patch")} | {"stages": stage_names, **vars(reader)}
     settings = _settings(batch.inputs, {name: value for name, value in given.items() if _is_given(name, value)})

@@ -48,7 +48,7 @@ def report(
 ) -> None:
     """Write an HTML page on what the top k components keep and lose."""
     from pcadenoise.jobs.analyse import analyse
-    from pcadenoise.report.analysis import report_charts, report_page
+    from pcadenoise.report.analysis.page import report_charts, report_page
     from pcadenoise.report.charts import save_figures
     from pcadenoise.report.page import write_page
     from pcadenoise.report.sheets import write_records

@@ -52,7 +52,8 @@ def plain(text: object, limit: int = 32) -> str:
     """A user's text as a label: one line of at most `limit` characters, never a formula."""
     line = "".join(letter if letter.isprintable() else " " for letter in str(text))
     if len(line) > limit:
-        line = f"{line[: limit - 1]}…"
+        tail = limit // 4  # names often differ only at the end
+        line = f"{line[: limit - 1 - tail]}…{line[len(line) - tail :]}"
     if line.startswith("_"):  # legends leave out labels that start so
         line = f" {line}"
     return line.replace("$", r"\$")

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.errors import OptionError
 from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.core.metrics import Errors, distance
 from pcadenoise.pipeline import Pipeline, Run, Stage
@@ -49,14 +50,20 @@ class CleanError:
 
 @dataclass(frozen=True)
 class Then(Stage):
-    """Run a user's stages on a finished result, and reconstruct again after any that changes the scores."""
+    """Run a user's stages on a finished result, and reconstruct again after any that changes the scores or basis."""
 
     stages: Sequence[Stage] = ()
 
     def __call__(self, run: Run) -> Run:
         for stage in self.stages:
-            before, run = run.parts, Pipeline([stage])(run)
-            if run.parts.get("scores") is not before.get("scores") and run.result is before["result"]:
+            before, run = run, Pipeline([stage])(run)
+            changed = {name for name, part in before.parts.items() if run.parts.get(name) is not part}
+            if run.data is not before.data or "patches" in changed:
+                raise OptionError(
+                    f"stage '{stage.stage_name()}' changes the input, but here stages follow the reconstruction; "
+                    "apply it first, with a pipeline of its own"
+                )
+            if changed & {"scores", "basis"} and "result" not in changed:
                 run = Pipeline([Reconstruct()])(run)
         return run
 

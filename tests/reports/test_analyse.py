@@ -67,6 +67,11 @@ def test_a_stage_that_disturbs_the_scores_parts_the_curves_and_changes_the_resul
     assert damped.step().measures["psnr"] < plain.step().measures["psnr"] - 3
 
 
+def test_a_stage_that_changes_the_input_is_refused(clean):
+    with pytest.raises(pca.OptionError, match="'add-noise' changes the input"):
+        analyse(clean, stages=[stages.AddNoise()])
+
+
 @pytest.mark.parametrize("spoil", [lambda x: x[1:], lambda x: x[..., 0], lambda x: x.astype(np.uint16) * 257])
 def test_a_reference_of_another_shape_or_depth_is_refused(noisy, spoil):
     with pytest.raises(pca.PcaDenoiseError, match="must match the input"):

@@ -11,11 +11,11 @@ from PIL import Image
 
 import pcadenoise as pca
 from pcadenoise.jobs.analyse import analyse
-from pcadenoise.report import figures
-from pcadenoise.report.analysis import report_page
-from pcadenoise.report.components import components_are
+from pcadenoise.report.analysis import figures
+from pcadenoise.report.analysis.components import components_are
+from pcadenoise.report.analysis.page import report_page
+from pcadenoise.report.analysis.slider import Slider
 from pcadenoise.report.sheets import write_csv
-from pcadenoise.report.slider import Slider
 from pcadenoise.report.style import plain
 
 RANDOM = np.random.default_rng(0)
@@ -105,6 +105,7 @@ def test_a_figure_draws_its_numbers_on_the_callers_axes(clean):
 
 def test_labels_are_never_formulas_or_hidden():
     assert plain("_a$b$\n") == r" _a\$b\$ "
+    assert plain("temperature at sensor 12", 12) == "temperat… 12"
 
 
 def test_sheets_defuse_text_but_not_numbers(tmp_path):

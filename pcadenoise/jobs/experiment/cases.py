@@ -37,6 +37,8 @@ class Case:
     @classmethod
     def of(cls, name: str, noise: str, run: Run) -> "Case":
         found = Pipeline([Psnr(), Ssim()])(run.replace(result=run.data)).measures
+        if not found["mse"]:
+            raise PcaDenoiseError("the noisy data equal the clean data, so there is no noise to remove")
         figures = {"estimated_sigma": run.noise.sigma, "true_sigma": math.sqrt(found["mse"])}
         figures |= {"noisy_psnr": found["psnr"], "noisy_ssim": found["ssim"]}
         excerpt = Excerpt.of(run.reference, CROP_SIDE)

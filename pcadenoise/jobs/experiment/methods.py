@@ -91,7 +91,8 @@ class Method:
         noise = [EstimateNoise()] if k == "auto" else []
         stages = [*noise, Patches(patch, overlap=True), Fit(), Truncate(k), Reconstruct(), VarianceLost()]
         size = Patches(patch)(run).grid.size
-        label = f"{self.name}, k={k}" + (f", patch {'×'.join(map(str, size))}" if patch else "")
+        asked = (patch,) * len(size) if isinstance(patch, int) else patch  # small data may have shrunk `size`
+        label = f"{self.name}, k={k}" + (f", patch {'×'.join(map(str, asked))}" if asked else "")
         length = math.prod(size) * run.data.channels
         misfit = f"the patches have only {length} values" if isinstance(k, int) and k > length else None
         return Variant(self.name, label, Pipeline([*stages, Then(self.stages)]), misfit)

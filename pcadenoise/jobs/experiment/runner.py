@@ -110,7 +110,7 @@ class Runner:
 
     def try_methods(self, case: Case, run: Run) -> Iterator[float]:
         """Try every variant of every method on one case, yielding the share of them that is done."""
-        facts = checksum(run.data), checksum(run.reference), self.experiment.versions
+        facts = case.input, case.noise, checksum(run.data), checksum(run.reference), self.experiment.versions
         for index, method in enumerate(self.methods):
             try:
                 variants = self._variants(method, case, run)

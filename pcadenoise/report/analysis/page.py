@@ -7,11 +7,11 @@ from typing import Any
 from pcadenoise.core.layout import describe
 from pcadenoise.core.rank import rank_for_variance
 from pcadenoise.jobs.analyse import Analysis
-from pcadenoise.report import figures
+from pcadenoise.report.analysis import figures
+from pcadenoise.report.analysis.components import components_are, plot_components
+from pcadenoise.report.analysis.slider import Slider
 from pcadenoise.report.charts import Chart
-from pcadenoise.report.components import components_are, plot_components
 from pcadenoise.report.page import is_number, render_page
-from pcadenoise.report.slider import Slider
 from pcadenoise.report.spectrum import plot_cumulative_variance, plot_scree
 
 # The measures of every step, and the headings of those that the page tabulates. Any other is a user's own.

@@ -92,7 +92,8 @@ def _leaders(experiment: Experiment, noise: str | None) -> list[Standing]:
 def _look(experiment: Experiment, standing: Standing) -> dict[str, Any]:
     """A method has the same colour and marker in every figure."""
     index = list(dict.fromkeys(trial.method for trial in experiment.trials)).index(standing.method)
-    return {"color": PALETTE[index % len(PALETTE)], "marker": MARKERS[index % len(MARKERS)]}
+    turn, place = divmod(index, len(PALETTE))
+    return {"color": PALETTE[place], "marker": MARKERS[(place + turn) % len(MARKERS)]}
 
 
 def _legend_above(ax: Axes) -> None:

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 
 from pcadenoise.core.threads import thread_map
 from pcadenoise.jobs.analyse import Analysis
+from pcadenoise.report.analysis.figures import display_of
 from pcadenoise.report.display import ERROR_COLOURS, Picture, describe_excerpt, embed_pixels
-from pcadenoise.report.figures import display_of
 from pcadenoise.report.page import data_uri
 from pcadenoise.report.style import ORANGE
 from pcadenoise.stages.analysis import Step

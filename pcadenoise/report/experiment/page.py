@@ -11,9 +11,9 @@ from pcadenoise.jobs.experiment import Settings
 from pcadenoise.jobs.experiment.cases import Case
 from pcadenoise.jobs.experiment.ranking import Standing, best_of_each_method, rankings
 from pcadenoise.jobs.experiment.runner import COLUMNS, Experiment, Trial
-from pcadenoise.report import experiment_figures as figures
 from pcadenoise.report.charts import Chart
 from pcadenoise.report.display import Picture, display_for
+from pcadenoise.report.experiment import figures
 from pcadenoise.report.page import render_page, write_page
 from pcadenoise.report.sheets import write_records
 

@@ -1,0 +1,1 @@
+"""The figures and page of the report on one input."""

@@ -1,0 +1,1 @@
+"""The figures, page and files of an experiment."""
