@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
-from pcadenoise.denoising.lanes import LANES, add_into, broadcast, lane_kernel, load, splat, store, subkernel
+from pcadenoise.core.compiled import subkernel
+from pcadenoise.denoising.lanes import LANES, add_into, broadcast, lane_kernel, load, splat, store
 from pcadenoise.denoising.matrices import Floats, Indices
 
 SLACK = 2 * LANES  # room to load past a canvas's end

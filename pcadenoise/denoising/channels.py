@@ -13,6 +13,7 @@ from pcadenoise.denoising.estimators import Estimator, Threshold
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
+DETAIL_STEP = 4  # differences over this distance show detail above the noise, and hide broad areas of colour
 FAINT_COMPONENTS = 3  # sought below the noise edge; more bring in as much noise as signal
 BLUR = (9, 3)  # bands, and samples along each axis of space: lifts smooth, faint components out of the noise
 SPECTRUM_PATCH = 24  # bands
@@ -22,7 +23,7 @@ ODDNESS = 4.0  # deviations by which a spectrum's remainder must exceed the nois
 
 @dataclass(frozen=True)
 class Rotate:
-    """Estimate the channels' principal components: for a photo, brightness and two kinds of colour.
+    """Estimate the principal components of the channels' detail: for a photo, brightness and two kinds of colour.
 
     Correlated noise ties each channel to a spectrum of its own, so then the channels are taken as they come.
     """
@@ -33,8 +34,9 @@ class Rotate:
         if len(noisy) == 1 or noisy.correlation is not None:
             return self.estimator(noisy)
         rows = noisy.samples.reshape(len(noisy), -1)
-        some = rows[:, :: rows.shape[1] // (2000 * len(rows)) | 1].astype(float)
-        components = eigen(some @ some.T)[0].astype(np.float32)
+        some = noisy.samples[:, *(slice(None, None, DETAIL_STEP) for _ in noisy.space)].astype(float)
+        detail = np.hstack([np.diff(some, axis=axis).reshape(len(some), -1) for axis in range(1, some.ndim)])
+        components = eigen(detail @ detail.T)[0].astype(np.float32)
         return (components.T @ _estimate(self.estimator, components @ rows, noisy)).reshape(noisy.samples.shape)
 
 
@@ -42,12 +44,11 @@ class Rotate:
 class Subspace:
     """For many bands: estimate only the few components that hold signal.
 
-    The eigenvectors of noisy spectra are noisy too. So they are fitted again, to scores that `quick` has cleaned,
+    The eigenvectors of noisy spectra are noisy too. So they are fitted again, to scores that have been cleaned,
     and are then themselves denoised as signals.
     """
 
     estimator: Estimator
-    quick: Estimator
 
     def __call__(self, noisy: Planes) -> Floats:
         if noisy.correlation is not None:
@@ -55,7 +56,7 @@ class Subspace:
         spectra = noisy.samples.reshape(len(noisy), -1)
         mean = (spectra.mean(axis=1) - _error_of_mean(noisy))[:, None]
         rows = spectra - mean
-        scores = _estimate(self.quick, _first_components(rows, noisy) @ rows, noisy)
+        scores = _estimate(self.estimator, _first_components(rows, noisy) @ rows, noisy)
         components = _orthonormal(_clean_spectra(_orthonormal(scores) @ rows.T))
         scores = components @ rows
         remainder = rows - components.T @ scores

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
+from pcadenoise.core.compiled import subkernel
 from pcadenoise.denoising.canvas import Groups, Stencil, flatten, gather, make_stencil, stepping
 from pcadenoise.denoising.lanes import (
     LANES,
@@ -18,7 +19,6 @@ from pcadenoise.denoising.lanes import (
     minimum,
     splat,
     store,
-    subkernel,
 )
 from pcadenoise.denoising.matrices import Floats, Indices, multiply, transpose, workspace
 

@@ -1,6 +1,5 @@
 """Estimators made of other estimators."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +10,6 @@ from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
 LEAST_TO_HALVE = 32  # a shorter axis would be left with too few patches
-NUDGE = 0.3  # in noise levels: small enough to stand for a derivative, large enough to smooth over thresholds
-DOUBT = 20.0  # holds the weights near equal where the data are too few to tell the estimators apart
 
 
 @dataclass(frozen=True)
@@ -52,35 +49,6 @@ class Blend:
     def __call__(self, noisy: Planes) -> Floats:
         first = self.first(noisy)
         return first + np.float32(self.share) * (self.second(noisy) - first)
-
-
-@dataclass(frozen=True)
-class Weigh:
-    """The blend of several estimators, plane by plane, whose error is least by Stein's unbiased estimate.
-
-    That estimate needs to know how much of the noise each one follows, which a second run on nudged samples shows.
-    """
-
-    estimators: tuple[Estimator, ...]
-
-    def __call__(self, noisy: Planes) -> Floats:
-        nudge = np.random.default_rng(0).standard_normal(noisy.samples.shape, np.float32)
-        estimates = self._estimates(noisy)
-        growth = math.hypot(1, NUDGE)  # of the noise, which would otherwise leak over every threshold
-        nudged = Planes(np.asarray((noisy.samples + NUDGE * nudge) / growth, np.float32), noisy.correlation)
-        response = (self._estimates(nudged) * growth - estimates) / NUDGE
-        followed = response @ noisy.correlate(nudge).reshape(len(noisy), -1, 1)
-        mean = estimates.mean(axis=1, keepdims=True)
-        offers, residual = (estimates - mean).astype(float), noisy.samples.reshape(mean.shape) - mean
-        merits = offers @ residual.mT - (followed - followed.mean(axis=1, keepdims=True))
-        overlaps = offers @ offers.mT
-        ridge = DOUBT + 1e-9 * np.trace(overlaps, axis1=1, axis2=2)[:, None, None]
-        weights = np.linalg.solve(overlaps + ridge * np.eye(len(self.estimators)), merits)
-        return (mean + weights.mT @ offers).astype(np.float32).reshape(noisy.samples.shape)
-
-    def _estimates(self, noisy: Planes) -> Floats:
-        """(channels, estimators, positions)"""
-        return np.stack([estimator(noisy).reshape(len(noisy), -1) for estimator in self.estimators], axis=1)
 
 
 @dataclass(frozen=True)

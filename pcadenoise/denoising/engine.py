@@ -42,4 +42,5 @@ def denoise_block(
     middle = np.median(rows[:, :: rows.shape[1] // 1000 | 1], axis=1, keepdims=True)
     bounded = np.clip(rows - middle, -LARGEST, LARGEST).reshape(-1, *block.shape[:-1])
     estimate = estimator(Planes(bounded, None if correlation is None else np.moveaxis(correlation, -1, 0), profile))
-    return np.moveaxis(rows.reshape(bounded.shape) + (estimate - bounded), 0, -1)
+    varies = np.ptp(bounded, axis=tuple(range(1, bounded.ndim)), keepdims=True) > 0  # a constant holds no noise
+    return np.moveaxis(rows.reshape(bounded.shape) + (estimate - bounded) * varies, 0, -1)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.compiled import subkernel
 from pcadenoise.denoising.canvas import Groups, Tally, flatten, gather, scatter
 from pcadenoise.denoising.lanes import (
     LANES,
@@ -21,7 +22,6 @@ from pcadenoise.denoising.lanes import (
     load,
     splat,
     store,
-    subkernel,
 )
 from pcadenoise.denoising.matrices import (
     Floats,

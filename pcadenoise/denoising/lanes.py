@@ -11,24 +11,21 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numba
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from pcadenoise.core.compiled import Function, kernel
+from pcadenoise.core.compiled import kernel
 
 LANES = 16
+HAS_WIDE_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[-1]  # each holds a whole vector
 Lanes: TypeAlias = Any  # a vector, in annotations
 
-# These kernels are handed their workspace, so they do without numba's reference counts, which cost more than the
-# arithmetic on a small matrix. A subkernel is called by kernels only; having no Python wrapper, it compiles faster.
-# Numba's cache misses an edit to a subkernel in another file: delete __pycache__ after one.
+# These kernels are handed their workspace, so they do without numba's reference counts, which would cost more than
+# the arithmetic on a small matrix.
 lane_kernel = kernel(_nrt=False)
-subkernel: Callable[[Function], Function] = numba.njit(  # type: ignore[call-overload]
-    error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
-)
 intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # callers do not pass the first argument
 
 _FLOAT, _INDEX, _MASK = ir.FloatType(), ir.IntType(32), ir.IntType(LANES)

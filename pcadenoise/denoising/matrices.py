@@ -5,14 +5,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from pcadenoise.core.compiled import subkernel
 from pcadenoise.denoising.lanes import (
+    HAS_WIDE_REGISTERS,
     LANES,
     broadcast,
     clear,
     load,
     splat,
     store,
-    subkernel,
     total,
     transpose_square,
 )
@@ -20,7 +21,8 @@ from pcadenoise.denoising.lanes import (
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
-ROWS_AT_ONCE = 8  # running sums enough to keep the multipliers busy, and few enough for registers
+# As many running sums as fit in the registers. `multiply` spells out eight, and the compiler drops any not stored.
+ROWS_AT_ONCE = 8 if HAS_WIDE_REGISTERS else 4
 PIVOTS_AT_ONCE = 4
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
+from pcadenoise.core.compiled import subkernel
 from pcadenoise.denoising.canvas import Groups, every_nth_patch, flatten, lattice, make_stencil
 from pcadenoise.denoising.lanes import (
     LANES,
@@ -16,7 +17,6 @@ from pcadenoise.denoising.lanes import (
     load,
     splat,
     store,
-    subkernel,
 )
 from pcadenoise.denoising.matrices import Floats, Indices, workspace
 

@@ -7,11 +7,12 @@ that err differently average well.
 from dataclasses import replace
 
 from pcadenoise.denoising.channels import Rotate, Subspace
-from pcadenoise.denoising.combinations import Blend, Each, Pyramid, Split, Weigh
+from pcadenoise.denoising.combinations import Blend, Each, Pyramid, Split
 from pcadenoise.denoising.correlated_presets import correlated_recipe
 from pcadenoise.denoising.engine import Recipe
 from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Threshold, Wiener
 from pcadenoise.denoising.stationary import Stationary
+from pcadenoise.denoising.weighing import Weigh
 from pcadenoise.noise.model import NoiseModel
 
 FEW_CHANNELS = 4  # up to here a picture is taken to have one plane of detail and some of colour
@@ -19,16 +20,15 @@ MANY_CHANNELS = 16  # beyond it most of a cube's components hold nothing but noi
 
 # Pictures. The pilot decides the result, and needs a coarser scale to get flat areas and colour clean.
 QUICK = Each(Threshold((8, 8), step=3))
-SMOOTH = Each(Threshold((8, 8), step=2, limit=3.0))
-CHROMA = Pyramid(Each(Threshold((8, 8), step=3, limit=3.0)), Pyramid(SMOOTH, SMOOTH))
 NEIGHBOURS = Neighbours((8, 8), reach=(16, 16), step=5)
 LUMA = Pyramid(NEIGHBOURS, NEIGHBOURS, reach=0.6)
+CHROMA = Pyramid(Each(Threshold((8, 8), step=3, limit=3.0)), LUMA)
 GREY_WIENER = Wiener(LUMA, ((5, 6), (6, 5)), region=(56, 56), size=32, level=0.9)
 GREY_PEEL = Peel(((5, 6), (8, 6), (6, 5), (6, 8), (5, 6)), region=(64, 64))
 GREY_BLEND = Blend(replace(GREY_WIENER, patches=((5, 6), (8, 6), (4, 4)), region=(72, 72)), GREY_PEEL, 0.55)
-COLOUR_WIENER = Wiener(Split(LUMA, CHROMA), ((4, 4), (4, 4)), region=(48, 48), size=48)
+COLOUR_WIENER = Wiener(Split(LUMA, CHROMA), ((4, 4), (4, 4)), region=(48, 48), size=44, level=0.95, trust=0.35)
 COLOUR_BLEND = Blend(
-    replace(COLOUR_WIENER, patches=((4, 4), (4, 4), (5, 5)), region=(72, 72), size=36),
+    replace(COLOUR_WIENER, pilot=Each(LUMA), patches=((4, 4), (4, 4), (5, 5)), region=(72, 72), size=36),
     Peel(((4, 4), (3, 3), (4, 4), (5, 5), (4, 4)), (56, 56), size=48, level=0.27, first_size=128, feedback=0),
     0.45,
 )
@@ -55,9 +55,8 @@ CUBE: dict[str, Estimator] = {
 
 # Volumes and sequences. Thin patches between the thick ones serve where the slices change quickly.
 BOX = (12, 20, 20)
-VOLUME_QUICK = Each(Threshold((4, 4, 4)))
 VOLUME: dict[str, Estimator] = {
-    "fast": Wiener(VOLUME_QUICK, ((2, 4, 4),), region=(8, 12, 12), size=64, level=0.7, trust=0.5),
+    "fast": Wiener(Threshold((4, 4, 4)), ((2, 4, 4),), region=(8, 12, 12), size=64, level=0.7, trust=0.5),
     "default": Peel(((3, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), BOX, level=0.28, first_level=0.6),
     "best": Blend(
         Peel(((3, 4, 4), (1, 6, 8), (4, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), (16, 24, 24)),
@@ -79,22 +78,24 @@ LONGER_SHAPES = Pyramid(
 )
 SIGNAL: dict[str, Estimator] = {
     "fast": Weigh((RHYTHMS, TONES, CLICKS)),
-    "default": Weigh((RHYTHMS, BURSTS, TONES, LONG_SHAPES)),
+    "default": Weigh((RHYTHMS, BURSTS, TONES), dear=LONG_SHAPES),
     "best": Weigh((RHYTHMS, BURSTS, TONES, Split(LONGER_SHAPES, CLICKS, count=8))),
 }
+COLOURED_SIGNAL = Blend(TONES, BURSTS, 0.3)  # hum and rumble have too few degrees of freedom to weigh estimators by
 
 
 def choose_recipe(preset: str, dimensions: int, noise: NoiseModel) -> Recipe:
     channels = noise.channels
     if dimensions == 1:
-        return Recipe(Each(Rotate(SIGNAL[preset]), 64), halo=(2048,), positions=2**19, values=2**20)
+        signal = SIGNAL[preset] if noise.is_white else COLOURED_SIGNAL
+        return Recipe(Each(Rotate(signal), 64), halo=(2048,), positions=2**19, values=2**20)
     if dimensions == 3:
         volume = Each(VOLUME[preset] if noise.is_white else Pyramid(VOLUME[preset], VOLUME[preset]))
-        estimator = Subspace(volume, VOLUME_QUICK) if channels > MANY_CHANNELS else Rotate(volume)
+        estimator = Subspace(volume) if channels > MANY_CHANNELS else Rotate(volume)
         return Recipe(estimator, halo=(4, 6, 6), positions=2**21)
     if not noise.is_white:
         return correlated_recipe(preset, noise.is_processed)
     if channels > MANY_CHANNELS:
-        return Recipe(Subspace(CUBE[preset], Each(Threshold((6, 6)))), halo=(8, 8), positions=2**18, values=2**22)
+        return Recipe(Subspace(CUBE[preset]), halo=(8, 8), positions=2**18, values=3 * 2**20)
     estimators = GREY if channels == 1 else COLOUR if channels <= FEW_CHANNELS else CUBE
     return Recipe(Rotate(estimators[preset]), halo=(16, 16), positions=2**18)

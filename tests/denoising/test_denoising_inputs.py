@@ -98,6 +98,12 @@ def test_gaps_are_restored_in_place_and_harm_nothing_else(noisy, sigma):
     assert rms((result - pca.denoise(noisy, sigma=sigma))[~gaps]) < 1.5
 
 
+def test_a_constant_band_is_unchanged_though_sigma_is_given():
+    cube = np.random.default_rng(2).standard_normal((20, 20, 40))
+    cube[..., 7] = 0.05
+    np.testing.assert_array_equal(pca.denoise(cube, sigma=1, channel_axis=-1)[..., 7], 0.05)
+
+
 def test_a_dead_band_is_left_out(noisy):
     cube = noisy[:32, :32] @ np.random.default_rng(2).random((3, 40)) + np.random.default_rng(3).normal(
         0, 9, (32, 32, 40)
