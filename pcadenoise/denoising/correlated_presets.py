@@ -59,7 +59,7 @@ EVEN: dict[str, tuple[Estimator, ...]] = {
 # A camera's noise is measured where the picture is flat. Beside detail it is stronger, and finer.
 CAMERA_FLOOR = 0.5
 CAMERA: dict[str, tuple[Estimator, ...]] = {
-    "fast": (_wiener(QUICK, 3, level=2), _neighbours(4, 0.9, step=3), _neighbours(4, 1.1, step=2)),
+    "fast": (QUICK, _wiener(_neighbours(4, 0.9), 3, level=1.2), _wiener(_neighbours(4, 1.1, step=3), 4, level=1.5)),
     "default": (
         _wiener(_neighbours(6, 1.8), 4, level=2.4),
         _wiener(_neighbours(6, 0.8), 4, 4, level=1.2),

@@ -11,6 +11,7 @@ from pcadenoise.noise.sampling import Blocks
 
 GROUP = 64  # bands that predict each other; more would cost time and tell little
 ROWS_PER_BAND = 8  # with fewer, a prediction fits the noise
+SAME_LEVEL = 0.04  # levels that differ by less are one level under different detail
 RIDGE = 1e-9
 COPY = 1e-6  # a band predicted to within this share of its variance is a copy or a blend of others, noise included
 LEAST_SPREAD = 0.15  # a variance that varies less with brightness, as a share of itself, is taken to be level
@@ -39,7 +40,7 @@ def fit_bands(blocks: Blocks, low: Array, high: Array) -> NoiseModel:
     darkest = np.maximum(low[noisy], centres - (1 - LEAST_VARIANCE) / np.maximum(slopes, np.finfo(float).tiny))
     brightness, levels = np.tile([[0.0], [1.0]], channels), np.zeros((2, channels))
     brightness[:, noisy] = darkest, high[noisy]
-    levels[:, noisy] = np.sqrt(variances * (1 + slopes * (brightness[:, noisy] - centres)))
+    levels[:, noisy] = np.sqrt(variances * np.maximum(1 + slopes * (brightness[:, noisy] - centres), LEAST_VARIANCE))
     return NoiseModel(brightness, levels, sigmas)
 
 
@@ -70,12 +71,18 @@ def _noise_share(correlation: Array, unexplained: Array, count: float) -> Array:
 
 
 def _pooled(sigmas: Array, count: float) -> Array:
-    """Levels drawn toward their mean as far as they differ by chance alone, each being measured on `count` values."""
-    noisy = sigmas > 0
-    logs = np.log(sigmas[noisy])
-    kept = 1 - 1 / max(1, 2 * count * logs.var())
+    """If most bands' levels, each measured on `count` values, differ by little more than chance, they get one level.
+
+    Dividing by levels that jitter would make smooth spectra rough.
+    """
+    logs = np.log(sigmas[sigmas > 0])
+    misses = np.abs(logs - np.median(logs))
+    tolerance = math.hypot(1 / math.sqrt(2 * count), SAME_LEVEL)
+    if np.median(misses) > tolerance:
+        return sigmas
     pooled = sigmas.copy()
-    pooled[noisy] = np.exp(logs.mean() + kept * (logs - logs.mean()))
+    alike = np.flatnonzero(sigmas)[misses < 4 * tolerance]
+    pooled[alike] = np.hypot.reduce(sigmas[alike]) / math.sqrt(len(alike))
     return pooled
 
 

@@ -42,8 +42,8 @@ def group_by_brightness(brightness: Array, among: Array) -> list[Array]:
     return np.split(order, cuts[1:])
 
 
-def fit_curve(bins: Bins, darkest: float, brightest: float) -> tuple[Array, Array] | None:
-    """`KNOTS` brightnesses with the variance at each, or None if the variance is level."""
+def fit_curve(bins: Bins, darkest: float, brightest: float, least: float = 0) -> tuple[Array, Array] | None:
+    """`KNOTS` brightnesses with the variance at each, which is at least `least`; or None if the variance is level."""
     if len(bins.variances) < 3:
         return None
     errors, typical = np.hypot(bins.errors, LEAST_ERROR), bins.mean(bins.variances)
@@ -64,11 +64,15 @@ def fit_curve(bins: Bins, darkest: float, brightest: float) -> tuple[Array, Arra
     variances = np.maximum(slope * knots + intercept, LEAST_VARIANCE) * np.exp(np.interp(knots, place, departures))
     if slope < 0:  # a falling line means clipping or a tone curve, and says nothing about what lies beyond
         variances = np.maximum(variances, np.exp(fitted.min()))
-    return darkest + knots * (brightest - darkest), variances * typical
+    return darkest + knots * (brightest - darkest), np.maximum(
+        variances * typical, max(least, LEAST_VARIANCE * typical)
+    )
 
 
 def curved_model(sigmas: Array, curves: dict[int, tuple[Array, Array]]) -> NoiseModel:
     """The model in which some channels have a curve of variance against brightness, and the rest are level."""
+    if not curves:
+        return NoiseModel.white(sigmas, len(sigmas))
     brightness = np.outer(np.arange(KNOTS), np.where(sigmas > 0, sigmas, 1))
     levels = np.tile(sigmas, (KNOTS, 1))
     for channel, (knots, variances) in curves.items():

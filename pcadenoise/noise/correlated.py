@@ -6,39 +6,40 @@ from dataclasses import replace
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.samples import Summary
 from pcadenoise.noise.evidence import weigh_evidence
 from pcadenoise.noise.model import NoiseModel
-from pcadenoise.noise.sampling import Blocks, finite_range
+from pcadenoise.noise.sampling import Blocks
 from pcadenoise.noise.spectrum import SIDE
-from pcadenoise.noise.tone import level_curves
+from pcadenoise.noise.tone import photo_levels, sensor_levels
 
 OPPONENT = np.array([[1, 1, 1], [1, 0, -2], [1, -1, 1]]) / np.sqrt([3, 2, 6])  # RGB → luma and two chromas
-MIDTONES = (0.12, 0.45)  # shares of the range, where a camera's noise is strongest
+MIDTONES = np.array([0.12, 0.45])  # shares of the range, where a camera's noise is strongest
 UNCLIPPED = (0.08, 0.92)  # shadows and highlights beyond these have less than the usual noise
 
 
 def fit_correlated(windows: Array, white: NoiseModel, jpeg_step: float) -> NoiseModel:
     """The model of `windows` (windows, [slices,] rows, columns, channels), whose white floor is `white`."""
-    pictures = windows.reshape(-1, *windows.shape[-3:])
-    colour = pictures.shape[-1] == 3 and bool(white.sigmas.all())
+    pictures, summary = windows.reshape(-1, *windows.shape[-3:]), Summary.of(windows)
+    black, span = 0 if windows.dtype == np.uint8 else summary.low.min(), summary.peak
+    colour = white.channels == 3 and bool(white.sigmas.all())
     is_photo = colour and (white.mixing is not None or jpeg_step > 0)
-    low, high = finite_range(pictures)
-    black, span = (0.0, 255.0) if windows.dtype == np.uint8 else (low.min(), high.max() - low.min())
-    level = level_curves(pictures, white.sigmas > 0, is_photo, black + span * np.array(MIDTONES))
+    level = photo_levels(pictures, black + span * MIDTONES) if is_photo else sensor_levels(pictures, white.sigmas > 0)
+    if not np.array_equal(level.sigmas > 0, white.sigmas > 0):
+        return white  # the slices of a stack differ, but each is constant
     rotation = OPPONENT if colour else np.eye(level.channels)
     blocks = Blocks.of(_without_still_detail(level.stabilise(windows) @ rotation), SIDE)
     usable = blocks.usable
     if is_photo and windows.ndim == 4:
-        darkest, brightest = level.stabilise(black + span * np.outer(UNCLIPPED, np.ones(3))) @ rotation[:, 0]
-        unclipped = usable & (blocks.brightness[0] > darkest) & (blocks.brightness[0] < brightest)
-        usable = unclipped if unclipped[0].sum() > usable[0].sum() / 3 else usable
+        usable = _unclipped(blocks, *level.stabilise(black + span * np.outer(UNCLIPPED, np.ones(3))) @ rotation[:, 0])
     coefficients = blocks.coefficients.reshape(level.channels, -1, SIDE, SIDE)
     spectra, is_processed = np.ones((level.channels, SIDE, SIDE)), False
-    for group in [np.arange(3)] if colour else np.flatnonzero(level.sigmas)[:, None]:
-        if usable[group[0]].any():
-            unit, chosen = level.sigmas[group].mean(), coefficients[np.ix_(group, usable[group[0]])]
-            verdict = weigh_evidence(chosen, jpeg_step / unit, span / unit)
-            spectra[group], is_processed = verdict.spectra, is_processed or verdict.is_processed
+    for planes in [np.arange(3)] if colour else np.flatnonzero(level.sigmas)[:, None]:
+        if not usable[planes[0]].any():
+            return white
+        unit = level.sigmas[planes].mean()
+        verdict = weigh_evidence(coefficients[np.ix_(planes, usable[planes[0]])], jpeg_step / unit, span / unit)
+        spectra[planes], is_processed = verdict.spectra, is_processed or verdict.is_processed
     return replace(with_spectra(level, rotation, np.moveaxis(spectra, 0, -1)), is_processed=is_processed)
 
 
@@ -51,6 +52,12 @@ def with_spectra(level: NoiseModel, rotation: Array, spectra: Array) -> NoiseMod
     return NoiseModel(
         level.brightness, level.levels * factors, level.sigmas * factors, None if plain else mixing, spectra / variances
     )
+
+
+def _unclipped(blocks: Blocks, darkest: float, brightest: float) -> Array:
+    """The usable blocks whose luma lies between these, unless that leaves too few."""
+    inside = blocks.usable & (blocks.brightness[0] > darkest) & (blocks.brightness[0] < brightest)
+    return inside if inside[0].sum() > blocks.usable[0].sum() / 3 else blocks.usable
 
 
 def _without_still_detail(windows: Array) -> Array:

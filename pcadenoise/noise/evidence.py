@@ -23,7 +23,7 @@ CHROMA_SHARE = (0.25, 0.4)  # of the luma's level; texture has less colour in it
 
 HARMLESS = 0.018  # of the range; a level beyond this needs stronger evidence, since a mistake would cost more
 LEAST_TRUST = 0.05  # keeps the spectrum positive
-GAUSSIAN = 3.1  # the kurtosis below which noise is as the sensor left it
+GAUSSIAN = 3.05  # the kurtosis below which noise is as the sensor left it
 SMEARED = 3.5  # demosaicing makes the luma's level fall more than this many times from its ring to the last
 LUMA_PER_CHROMA = (1, 2)  # the luma noise that colour noise vouches for, without and with the cliff
 CHROMA_PER_LUMA = 0.8  # cameras erase colour noise in flat areas, but leave this much of it near detail

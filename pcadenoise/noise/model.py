@@ -111,8 +111,10 @@ class NoiseModel:
             restored = np.empty(stable.shape)
             for channel, stabiliser in self._stabilisers.items():
                 values = stabiliser.inverse(stable[..., channel])
-                levels = np.interp(values, self.brightness[:, channel], self.levels[:, channel])
-                restored[..., channel] = _with_local_mean(values, noisy[..., channel], levels)
+                if not self.is_processed:  # nobody counts photons in a camera's JPEG
+                    levels = np.interp(values, self.brightness[:, channel], self.levels[:, channel])
+                    values = _with_local_mean(values, noisy[..., channel], levels)
+                restored[..., channel] = values
         silent = self.sigmas == 0
         restored[..., silent] = noisy[..., silent]
         return restored

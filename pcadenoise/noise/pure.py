@@ -1,6 +1,7 @@
 """The model of a sample that holds nothing but noise: a dark frame, a grey card, a silent stretch."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from pcadenoise.noise.floor import is_level
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import Blocks, sample_windows
 from pcadenoise.noise.spectrum import SIDE, smoothed
-from pcadenoise.noise.white import with_covariance
+from pcadenoise.noise.white import fit_white, with_covariance
 
 LEAST_POSITIONS = 64
 LONGEST_SIGNAL_BLOCK = 512  # resolves 47 Hz at 48 kHz
 LEAST_BLOCKS = 8
+SHOT_DOMINATES = 1.3
 OUTLIER = 10  # a block with this many times the median power holds a hot pixel or a click
 
 
@@ -49,6 +51,14 @@ def fit_pure(sample: Tiled) -> NoiseModel:
     power = np.mean(np.tensordot(rotation.T, stable, 1) ** 2, axis=1).reshape(-1, *blocks.shape)
     power[~noisy] = 1
     return with_spectra(level, rotation, np.moveaxis(smoothed(power), 0, -1))
+
+
+def with_shot_noise(dark: NoiseModel, data: Tiled) -> NoiseModel:
+    """A dark frame holds no shot noise. If `data` clearly do, the frame only sets the floor under it."""
+    lit = fit_white(sample_windows(data)).model
+    if lit.is_uniform or lit.sigma < SHOT_DOMINATES * dark.sigma or (lit.levels[-1] < lit.levels[0]).any():
+        return dark
+    return replace(lit, levels=np.maximum(lit.levels, dark.sigmas), sigmas=np.maximum(lit.sigmas, dark.sigmas))
 
 
 def _ordinary(blocks: Blocks, noisy: Array) -> Array:

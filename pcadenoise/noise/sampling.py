@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.regions import Region
 from pcadenoise.core.samples import Summary
 from pcadenoise.core.tasks import scheduler
@@ -15,6 +16,7 @@ from pcadenoise.core.tiles import Tiled
 
 WINDOW = {1: (4096,), 2: (64, 64), 3: (4, 64, 64)}  # by axes of space; multiples of JPEG's 16-pixel grid
 FEWEST_POSITIONS = 2**18  # gives the level within about 1%; large data can afford a sample four times this
+FEWEST_SPECTRA = 2**12  # many channels predict each other, which leaves little but noise
 SHARE = 1 / 8  # of data in between
 MOST_VALUES = 3 * 2**20
 ROUND_OFF = 1e-7  # of the range: a level below this is that of float32, and no noise
@@ -25,6 +27,8 @@ def sample_windows(data: Tiled) -> Array:
     """(windows, *space, channels) in the data's dtype: all of small data, else boxes spread evenly over it."""
     total = math.prod(data.shape[:-1])
     wanted = min(np.clip(total * SHARE, FEWEST_POSITIONS, 4 * FEWEST_POSITIONS), MOST_VALUES / data.channels)
+    if data.channels > MAX_PICTURE_CHANNELS:
+        wanted = min(wanted, max(total * SHARE, FEWEST_SPECTRA))
     window = data.space if total <= wanted else _window_within(data.space, wanted)
     cells = (*data.batch, *(extent // side for extent, side in zip(data.space, window, strict=True)))
     regions = []
@@ -58,7 +62,7 @@ class Blocks:
     def of(cls, windows: Array, side: int | Shape) -> "Blocks":
         space = windows.shape[1:-1]
         shape = tuple(np.minimum(space, side).tolist())
-        overlap = 1 + (windows[..., 0].size < FEWEST_BLOCKS * math.prod(shape))
+        overlap = 1 + (windows.size < FEWEST_BLOCKS * math.prod(shape) * min(windows.shape[-1], MAX_PICTURE_CHANNELS))
         steps = (slice(None, None, max(1, length // overlap)) for length in shape)
         views = sliding_window_view(np.moveaxis(windows, -1, 0), shape, tuple(range(2, windows.ndim)))[:, :, *steps]
         samples = np.array(views, float, order="C").reshape(windows.shape[-1], -1, math.prod(shape))

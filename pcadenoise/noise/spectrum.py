@@ -14,6 +14,7 @@ RINGS = np.digitize(FREQUENCIES, RING_EDGES) - 1  # the ring of each frequency; 
 FLATTEST = 1 / 8  # the share of the blocks that is measured
 LEAST_BLOCKS = 16
 HEADROOM = 1.5  # noise may have this much more power at low frequencies than its middle ones foretell
+FAINT = 0.1  # of that ring's power; frequencies with less say little about what the blocks are made of
 WEAVE = 4  # a frequency with more than this many times the median power of its ring holds a pattern
 
 
@@ -38,9 +39,12 @@ def measure_flattest(coefficients: Array, ring: int) -> Measure:
     activity = [np.einsum("pbij,pij->b", power, (half & telling) / typical) for half in (black, ~black)]
     by_black, by_white = (power[:, np.argsort(each)[:count]].mean(axis=1) for each in activity)
     flat_power = smoothed(np.where(black, by_white, by_black))
+    rings = ring_levels(flat_power)
     flattest = coefficients[:, np.argsort(sum(activity))[:count]]
-    kurtosis = _kurtosis(flattest * ((RINGS >= 0) & (ring + 2 >= RINGS)) / np.sqrt(flat_power)[:, None])
-    return Measure(flat_power, ring_levels(flat_power), kurtosis)
+    kurtosis = _kurtosis(
+        flattest * ((RINGS >= 0) & (ring + 2 >= RINGS)) / np.sqrt(flat_power + FAINT * rings[ring] ** 2)[:, None]
+    )
+    return Measure(flat_power, rings, kurtosis)
 
 
 def without_texture(measure: Measure, ring: int) -> Array:

@@ -9,52 +9,68 @@ from pcadenoise.noise.sampling import Blocks, finite_range
 
 SIDE = 8
 BAND = (0.2, 0.7)  # the frequencies at which the level is compared between brightnesses
-QUANTILE = 0.2  # of the blocks' power in that band; low enough to pass under most detail
+QUANTILES = (0.1, 0.2, 0.4)  # of the blocks' power in that band; the middle one passes under most detail
+STEADY = 1.9  # the outer two are closer than this ratio in noise, and further apart in texture
 ERROR = 0.12
 
-LEAST_IN_HIGHLIGHTS = 0.5  # of the midtones' variance; flat highlights with less have had theirs erased by the camera
-LINEAR_LIMITS = (0.01, 100)  # on the variance in linear light, against the typical
 LINEAR_FIT = 0.9  # in linear light the variance correlates this well with brightness,
 LINEAR_RISE, LINEAR_PHOTO_RISE = 1.5, 4  # and rises this many times; a dark photo's rises a little too
+LEAST_IN_SHADOWS = 0.01  # of the mean variance, in linear light
+LEAST_IN_HIGHLIGHTS = 0.5  # of the midtones' variance; flat highlights with less have had theirs erased by the camera
 
 
-def level_curves(pictures: Array, noisy: Array, is_photo: bool, midtones: Array) -> NoiseModel:
-    """The levels of the `noisy` channels, up to a factor. A photo's channels share a curve, so that greys stay grey."""
+def photo_levels(pictures: Array, midtones: Array) -> NoiseModel:
+    """The levels of a colour photo, up to a factor. Its channels share one curve, so that greys stay grey."""
     low, high = finite_range(pictures)
-    grey = pictures @ np.full((len(noisy), 1), 1 / len(noisy)) if is_photo else pictures
-    blocks = Blocks.of(grey, SIDE)
+    blocks = Blocks.of(pictures @ np.full((3, 1), 1 / 3), SIDE)
+    if not blocks.usable.any():
+        return NoiseModel.white(0, 3)
+    bins, steady = _measure_bins(blocks, 0)
+    least = LEAST_IN_SHADOWS * bins.mean(bins.variances)
+    if not _is_linear_light(bins, LINEAR_PHOTO_RISE):
+        bins = _falling_from_midtones(bins, steady, midtones)
+        least = bins.variances.min()
+    sigmas = np.full(3, np.sqrt(bins.mean(bins.variances)))
+    curve = fit_curve(bins, low.min(), high.max(), least)
+    return curved_model(sigmas, dict.fromkeys(range(3), curve) if curve else {})
+
+
+def sensor_levels(pictures: Array, noisy: Array) -> NoiseModel:
+    """The levels of the `noisy` channels, each up to a factor: rising with brightness, or else even."""
+    low, high = finite_range(pictures)
+    blocks, sigmas, curves = Blocks.of(pictures, SIDE), np.zeros(len(noisy)), {}
+    for channel in np.flatnonzero(noisy & blocks.usable.any(axis=1)).tolist():
+        bins = _measure_bins(blocks, channel)[0]
+        typical = bins.mean(bins.variances)
+        sigmas[channel] = np.sqrt(typical)
+        if _is_linear_light(bins, LINEAR_RISE) and (
+            curve := fit_curve(bins, low[channel], high[channel], LEAST_IN_SHADOWS * typical)
+        ):
+            curves[channel] = curve
+    return curved_model(sigmas, curves)
+
+
+def _measure_bins(blocks: Blocks, channel: int) -> tuple[Bins, Array]:
+    """The power of the flatter blocks at each brightness, and whether it is as steady there as that of noise."""
     band = (blocks.frequencies > BAND[0]) & (blocks.frequencies < BAND[1])
-    sigmas = np.zeros(len(noisy))
-    curves: dict[int, tuple[Array, Array]] = {}
-    for channel in np.flatnonzero(noisy[: len(blocks.usable)] & blocks.usable.any(axis=1)).tolist():
-        served = list(range(len(noisy))) if is_photo else [channel]
-        power, brightness = blocks.coefficients[channel] ** 2 @ band / band.sum(), blocks.brightness[channel]
-        groups = group_by_brightness(brightness, np.flatnonzero(blocks.usable[channel]))
-        means, variances, counts = np.transpose(
-            [(brightness[group].mean(), np.quantile(power[group], QUANTILE), len(group)) for group in groups]
-        )
-        typical = np.median(np.repeat(variances, counts.astype(int))) + 1e-12 * power.max()
-        limits = typical * np.array(LINEAR_LIMITS)
-        if not _is_linear_light(means, variances, LINEAR_PHOTO_RISE if is_photo else LINEAR_RISE):
-            variances = _falling_from_midtones(means, variances, midtones)
-            limits = np.array([LEAST_IN_HIGHLIGHTS, 1]) * (variances[0] + 1e-12 * typical)
-        bins = Bins(means, np.clip(variances, *limits), np.full(len(groups), ERROR), counts)
-        sigmas[served] = np.sqrt(bins.mean(bins.variances))
-        if curve := fit_curve(bins, low[served].min(), high[served].max()):
-            curves |= dict.fromkeys(served, (curve[0], np.clip(curve[1], *limits)))
-    if curves:
-        return curved_model(sigmas, curves)
-    return NoiseModel.white(sigmas, len(noisy))
+    power, brightness = blocks.coefficients[channel] ** 2 @ band / band.sum(), blocks.brightness[channel]
+    power += 1e-12 * power.max() + np.finfo(float).tiny
+    groups = group_by_brightness(brightness, np.flatnonzero(blocks.usable[channel]))
+    lower, variances, upper = np.transpose([np.quantile(power[group], QUANTILES) for group in groups])
+    means, counts = np.transpose([(brightness[group].mean(), len(group)) for group in groups])
+    return Bins(means, variances, np.full(len(groups), ERROR), counts), upper < STEADY * lower
 
 
-def _falling_from_midtones(brightness: Array, variances: Array, midtones: Array) -> Array:
-    """A camera's curve. Texture only ever adds, and the dark channel of a strong colour is as noisy as a midtone."""
-    inside = (brightness > midtones[0]) & (brightness < midtones[1])
-    top = np.quantile(variances[inside] if inside.any() else variances, 0.25)
-    return np.minimum.accumulate(np.where(brightness < midtones[1], top, np.minimum(variances, top)))
-
-
-def _is_linear_light(brightness: Array, variances: Array, rise: float) -> bool:
-    if len(variances) < 4 or variances[-1] <= rise * variances[0]:
+def _is_linear_light(bins: Bins, rise: float) -> bool:
+    if len(bins.variances) < 4 or bins.variances[-1] <= rise * bins.variances[0]:
         return False
-    return bool(np.corrcoef(brightness / np.ptp(brightness), variances / variances.max())[0, 1] > LINEAR_FIT)
+    scaled = (values / np.ptp(values) for values in (bins.brightness, bins.variances))
+    return bool(np.corrcoef(*scaled)[0, 1] > LINEAR_FIT)
+
+
+def _falling_from_midtones(bins: Bins, steady: Array, midtones: Array) -> Bins:
+    """A camera's curve. Texture only ever adds, and the dark channel of a strong colour is as noisy as a midtone."""
+    inside = steady & (bins.brightness > midtones[0]) & (bins.brightness < midtones[1])
+    top = np.quantile(bins.variances[inside], 0.25) if inside.any() else bins.variances.min()
+    variances = np.where(bins.brightness < midtones[1], top, np.clip(bins.variances, LEAST_IN_HIGHLIGHTS * top, top))
+    return Bins(bins.brightness, np.minimum.accumulate(variances), bins.errors, bins.counts)

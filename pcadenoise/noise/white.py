@@ -14,6 +14,7 @@ from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import ROUND_OFF, Blocks, finite_range, sample_windows
 
 BLOCK_SIDE = {1: 32, 2: 8, 3: 4}  # by axes of space
+CUBE_SIDE = 4  # cubes are small, and their bands do the work of a wide block
 LEAST_SAMPLES = {1: 32, 2: 256, 3: 256}  # in fewer samples, noise cannot be told from anything else
 TILT_ERROR = 0.2  # the doubt in a level, for each e-fold by which its blocks' low band stands above their high band
 SHARED = 0.3  # channels that correlate less than this share leftover detail; those above it share noise
@@ -35,7 +36,8 @@ def white_levels(data: Tiled | Array) -> Array:
 def fit_white(windows: Array) -> WhiteFit:
     """The white model of `windows` (windows, *space, channels)."""
     channels = windows.shape[-1]
-    blocks = Blocks.of(windows, BLOCK_SIDE[windows.ndim - 2])
+    is_cube = channels > MAX_PICTURE_CHANNELS and windows.ndim > 3
+    blocks = Blocks.of(windows, CUBE_SIDE if is_cube else BLOCK_SIDE[windows.ndim - 2])
     if not blocks.usable.any() or windows.size < LEAST_SAMPLES[windows.ndim - 2] or windows.dtype == bool:
         return WhiteFit(NoiseModel.white(0, channels), [])
     low, high = finite_range(windows)
@@ -52,7 +54,7 @@ def fit_white(windows: Array) -> WhiteFit:
         if curve := fit_curve(bins, low[channel], high[channel]):
             curves[channel] = curve
             sigmas[channel] = np.sqrt(np.interp(bands.brightness[bands.usable], *curve).mean())
-    model = curved_model(sigmas, curves) if curves else NoiseModel.white(_pooled(sigmas), channels)
+    model = curved_model(sigmas if curves else _pooled(sigmas), curves)
     if len(floors) > 1:
         noisy = np.flatnonzero(sigmas)
         chosen = np.ix_(noisy, flat[noisy].mean(axis=0) > 0.5, split_frequencies(blocks.frequencies)[2])

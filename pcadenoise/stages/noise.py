@@ -13,7 +13,7 @@ from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_count
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.estimate import estimate
 from pcadenoise.noise.model import NoiseModel
-from pcadenoise.noise.pure import fit_pure
+from pcadenoise.noise.pure import fit_pure, with_shot_noise
 from pcadenoise.noise.simulate import parse_noise, with_noise
 from pcadenoise.pipeline import Run, Stage
 
@@ -72,7 +72,8 @@ def _supplied_model(noise: Any, run: Run) -> NoiseModel:
         raise PcaDenoiseError(
             f"the noise given has {model.channels} channel(s) and the input {run.data.channels}: give noise of its kind"
         )
-    return model.in_dimensions(len(run.data.space))
+    model = model.in_dimensions(len(run.data.space))
+    return model if isinstance(noise, NoiseModel) else with_shot_noise(model, run.data)
 
 
 def _laid_out_like(sample: Any, run: Run) -> Tiled:

@@ -134,12 +134,17 @@ def test_data_without_noise_say_so(clean):
     assert str(pca.estimate_noise(clean)) == "no noise"
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_any_small_array_gives_a_model_that_can_be_undone(seed):
+@pytest.mark.parametrize("seed", range(80))
+def test_any_array_gives_a_model_that_can_be_undone(seed):
     random = np.random.default_rng(seed)
-    shape = (*random.choice([1, 2, 3, 7, 33, 70], random.integers(1, 4)), random.choice([1, 2, 3, 5, 12]))
-    noisy = random.poisson(random.choice([0.02, 2, 90]) * random.random(shape[:1] + (1,) * (len(shape) - 1)), shape)
-    model = pca.estimate_noise(noisy.astype(random.choice(["u1", ">i2", "f2", "f8"])), channel_axis=-1)
+    space = [random.choice([1, 2, 3, 7]), *random.choice([1, 5, 33, 64, 70, 81], 2)][random.integers(3) :]
+    shape = (*space, random.choice([1, 2, 3, 3, 5, 12]))
+    noisy = random.poisson(random.choice([0.02, 2, 90]) * random.random((shape[0],) + (1,) * len(space)), shape)
+    for axis in range(len(shape)):  # smear, or repeat, along some axes
+        noisy = [noisy, noisy + np.roll(noisy, 1, axis), noisy.take([0] * shape[axis], axis)][
+            random.choice(3, p=[0.5, 0.4, 0.1])
+        ]
+    model = pca.estimate_noise(noisy.astype(random.choice(["u2", ">i2", "f2", "f8"])), channel_axis=-1)
     planes = model.whiten(noisy)
     assert np.isfinite(planes).all() and np.isfinite(model.restore(planes, noisy)).all() and str(model)
 

@@ -1,0 +1,117 @@
+"""Blind denoising of real noise: its quality, its bias on photon counts, and its cost over being told sigma.
+
+    python benchmarks/real_noise.py [FOLDER] [--peers]
+
+FOLDER holds pairs of pictures named NAME_noisy.EXT and NAME_clean.EXT, such as the CC, PolyU or FMD sets. They are
+grouped by the first word of NAME. Without it, noise is simulated on scikit-image's samples. `--peers` adds BM3D at the
+best of three sigmas for each picture, if it is installed; that takes minutes for every megapixel.
+"""
+
+import argparse
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+from harness import installed, print_table, timed
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+from skimage.metrics import peak_signal_noise_ratio
+from skimage.restoration import denoise_nl_means, estimate_sigma
+
+import pcadenoise as pca
+from pcadenoise.noise.simulate import add_noise
+
+Pair = tuple[np.ndarray, np.ndarray]  # clean, noisy
+BM3D_SIGMAS = (1.5, 2.5, 4)  # times the true one: correlated noise needs more than its own
+
+
+def psnr(clean: np.ndarray, other: np.ndarray) -> float:
+    return float(peak_signal_noise_ratio(clean.astype(float), np.clip(other, 0, 255).astype(float), data_range=255))
+
+
+def pairs_by_set(folder: Path | None) -> dict[str, list[Pair]]:
+    if folder is None:
+        cleans = [skimage.data.camera(), skimage.data.astronaut()]
+        return {recipe: [(x, add_noise(x, recipe)) for x in cleans] for recipe in ("poisson:30", "correlated:12")}
+    sets = defaultdict(list)
+    for path in sorted(folder.rglob("*_noisy.*")):
+        clean = path.with_name(path.name.replace("_noisy", "_clean"))
+        sets[path.name.split("_")[0]].append((np.array(Image.open(clean)), np.array(Image.open(path))))
+    return sets
+
+
+def blind_non_local_means(noisy: np.ndarray) -> np.ndarray:
+    axis = -1 if noisy.ndim == 3 else None
+    sigma = estimate_sigma(noisy, average_sigmas=True, channel_axis=axis)
+    return denoise_nl_means(noisy.astype(float), 5, 6, 0.8 * sigma, sigma=sigma, channel_axis=axis)
+
+
+def tuned_bm3d(clean: np.ndarray, noisy: np.ndarray) -> float:
+    import bm3d
+
+    run, sigma = bm3d.bm3d_rgb if noisy.ndim == 3 else bm3d.bm3d, np.std(noisy - clean.astype(float))
+    return max(psnr(clean, 255 * run(noisy / 255, factor * sigma / 255)) for factor in BM3D_SIGMAS)
+
+
+def quality(sets: dict[str, list[Pair]], with_bm3d: bool) -> Iterator[list[str]]:
+    for name, pairs in sets.items():
+        scores = []
+        for clean, noisy in pairs:
+            results = [
+                noisy,
+                blind_non_local_means(noisy),
+                *(pca.denoise(noisy, preset=p) for p in ("fast", "default", "best")),
+            ]
+            scores.append(
+                [psnr(clean, result) for result in results] + ([tuned_bm3d(clean, noisy)] if with_bm3d else [])
+            )
+        yield [f"{name} ({len(pairs)})", *(f"{mean:.2f}" for mean in np.mean(scores, axis=0))]
+
+
+def intensity_bias() -> Iterator[list[str]]:
+    scene = skimage.data.camera() / skimage.data.camera().mean()
+    surroundings = gaussian_filter(scene, 8)
+    areas = (scene >= 0, surroundings < 0.3, surroundings > 1.4)
+    for counts in (0.5, 2, 5, 50):
+        noisy = np.random.default_rng(0).poisson(counts * scene).astype(np.float32)
+        result = pca.denoise(noisy)
+        yield [f"{counts:g}", *(f"{result[area].mean() / noisy[area].mean() - 1:+.2%}" for area in areas)]
+
+
+def blind_cost(sets: dict[str, list[Pair]]) -> Iterator[list[str]]:
+    spectra = skimage.data.astronaut()[::4, ::4] @ np.sin(np.outer([1, 2, 3], np.linspace(0, 3, 200)))
+    inputs = {name: (pairs[-1][1], "auto") for name, pairs in sets.items()} | {
+        "white noise, grey": (add_noise(skimage.data.camera(), "gaussian:25"), None),
+        "white noise, colour": (add_noise(skimage.data.astronaut(), "gaussian:25"), -1),
+        "cube, 200 bands": (add_noise(spectra, "gaussian:25", channel_axis=-1), -1),
+        "signal": (add_noise(np.sin(np.arange(500_000) / 40), "gaussian:0.3"), None),
+    }
+    for name, (noisy, axis) in inputs.items():
+        given, blind = _seconds_given_and_blind(noisy, axis)
+        yield [name, f"{given:.3f}", f"{blind:.3f}", f"{blind / given:.2f}"]
+
+
+def _seconds_given_and_blind(noisy: np.ndarray, axis: int | str | None) -> list[float]:
+    """Medians of alternating runs."""
+    sigmas = pca.estimate_noise(noisy, channel_axis=axis).sigma, None
+    rounds = [[timed(lambda s=s: pca.denoise(noisy, sigma=s, channel_axis=axis))[1] for s in sigmas] for _ in range(7)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--peers", action="store_true")
+    arguments = parser.parse_args()
+    sets, with_bm3d = pairs_by_set(arguments.folder), arguments.peers and installed("bm3d")
+    header = ["PSNR, blind", "noisy", "scikit-image NL means", "fast", "default", "best"]
+    print_table(header + ["BM3D, sigma tuned"] * with_bm3d, quality(sets, with_bm3d))
+    print_table(["Mean counts", "bias of the mean", "in the shadows", "in the highlights"], intensity_bias())
+    print_table(["Seconds", "given sigma", "blind", "ratio"], blind_cost(sets))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""Blind denoising of noise that is not white and Gaussian, and of pictures that have none."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+from scipy.signal import lfilter
+from skimage import data
+
+import pcadenoise as pca
+from pcadenoise.noise.simulate import add_noise
+
+GREY, COLOUR = data.camera()[:256, 128:384], data.astronaut()[:256, 128:384]
+CLOSE_UP = np.array(Image.fromarray(COLOUR[:160, :160]).resize((320, 320), Image.Resampling.BICUBIC))  # as a lens blurs
+
+
+def psnr(clean, other):
+    return 10 * np.log10(255**2 / max(np.mean((clean.astype(float) - other) ** 2), 1e-12))
+
+
+def gain(clean, noisy, **options):
+    return psnr(clean, pca.denoise(noisy, **options)) - psnr(clean, noisy)
+
+
+def as_jpeg(picture, quality):
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, "jpeg", quality=quality)
+    return np.array(Image.open(file))
+
+
+def high_iso(clean):
+    """Shot noise in linear light, smeared as by demosaicing and more so in colour, then a tone curve and JPEG."""
+    light = (clean / 255) ** 2.2
+    noise = np.sqrt(light / 60 + 1e-4) * np.random.default_rng(0).standard_normal(clean.shape)
+    luma = noise.mean(axis=-1, keepdims=True)
+    noise = gaussian_filter(luma, (0.7, 0.7, 0)) + gaussian_filter(noise - luma, (1.5, 1.5, 0))
+    return as_jpeg(np.rint(255 * np.clip(light + noise, 0, 1) ** (1 / 2.2)).astype(np.uint8), 97)
+
+
+@pytest.mark.parametrize("preset", ["fast", "default", "best"])
+def test_a_high_iso_jpeg_gains_more_blind_than_when_told_its_true_sigma(preset):
+    noisy = high_iso(CLOSE_UP)
+    told = gain(CLOSE_UP, noisy, sigma=np.std(noisy - CLOSE_UP.astype(float)), preset=preset)
+    assert gain(CLOSE_UP, noisy, preset=preset) > told + 0.7 > 2
+
+
+@pytest.mark.parametrize("clean", [GREY, COLOUR, np.stack([GREY[shift : 96 + shift, :96] for shift in range(8)])])
+def test_correlated_noise_is_removed(clean):
+    assert gain(clean, add_noise(clean, "correlated:15")) > 4
+
+
+def test_block_artefacts_are_reduced():
+    assert gain(COLOUR, as_jpeg(COLOUR, 25)) > 0.7
+
+
+@pytest.mark.parametrize("counts", [1, 3, 20])
+@pytest.mark.parametrize(("scale", "offset", "read_noise"), [(1, 0, 0), (4, 100, 2)])
+def test_shot_noise_goes_and_mean_intensity_stays(counts, scale, offset, read_noise):
+    expected, random = GREY / GREY.mean() * counts, np.random.default_rng(1)
+    noisy = scale * random.poisson(expected) + offset + read_noise * random.standard_normal(GREY.shape)
+    found = (pca.denoise(noisy) - offset) / scale
+    assert found.mean() == pytest.approx(counts, rel=0.01)
+    assert np.mean((found - expected) ** 2) < counts / 6
+
+
+def test_each_of_several_brightnesses_keeps_its_mean():
+    expected = np.broadcast_to(np.repeat([2.0, 30, 4, 10], 96), (256, 384))
+    found = pca.denoise(np.random.default_rng(2).poisson(expected).astype(np.float32))
+    np.testing.assert_allclose(found.reshape(256, 4, 96)[..., 4:-4].mean(axis=(0, 2)), [2, 30, 4, 10], rtol=0.01)
+
+
+def test_a_dark_frame_does_not_hide_the_shot_noise():
+    random = np.random.default_rng(3)
+    dark, read_noise = 100 + 2 * random.standard_normal((2, *GREY.shape))
+    assert gain(GREY + 100.0, 4 * random.poisson(GREY / 4) + read_noise, noise=dark) > 8
+
+
+def test_bands_of_different_noise_beat_one_sigma_for_all():
+    clean = COLOUR[::4, ::4] @ (1 + np.sin(np.outer([1, 2, 3], np.linspace(0, 4, 40)))) / 3
+    noise = np.geomspace(1, 60, 40) * np.random.default_rng(4).standard_normal(clean.shape)
+    assert gain(clean, clean + noise, channel_axis=-1) > 6 + gain(
+        clean, clean + noise, sigma=noise.std(), channel_axis=-1
+    )
+
+
+def test_a_silent_stretch_teaches_the_rumble():
+    time = np.arange(40_000)
+    tune = 50 * np.sin(0.3 * time) * (np.sin(time / 900) > 0)
+    silence, rumble = lfilter([4], [1, -0.97], np.random.default_rng(5).standard_normal((2, len(time))))
+    assert gain(tune, tune + rumble, noise=silence) > 10
+
+
+def fabric():
+    rows, columns = np.mgrid[:256, :256]
+    weave = 40 * np.sin(1.9 * rows) * np.sin(1.3 * columns + np.sin(rows / 9)) + 15 * np.sin(2.7 * (rows + columns))
+    return np.rint(128 + weave + 30 * np.sin(columns / 40)).astype(np.uint8)
+
+
+@pytest.mark.parametrize("texture", [data.grass, data.gravel, data.brick, data.text, data.chelsea, fabric])
+def test_clean_texture_survives(texture):
+    clean = texture()[:320, :320]
+    assert psnr(clean, pca.denoise(clean)) > 40
