@@ -61,7 +61,7 @@ for command in (compress, decompress, denoise, experiment, info, report, run, st
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished outputs are removed then too
-    terminal.show_notices()
+    terminal.set_up()
     pcadenoise()
 
 

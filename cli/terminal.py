@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from io import TextIOWrapper
+from typing import Any, cast
 
 import click
 
@@ -55,8 +56,9 @@ def number(value: object) -> str:
     return f"{value:,}" if type(value) is int else str(value)
 
 
-def show_notices() -> None:
+def set_up() -> None:
     """Send the package's notices to standard error, and other libraries' chatter nowhere."""
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # not every encoding has × and →
     logging.getLogger().addHandler(logging.NullHandler())
     logging.getLogger("pcadenoise").addHandler(logging.lastResort or logging.StreamHandler())
 

@@ -22,6 +22,11 @@ class Samples(Protocol):
     def __getitem__(self, key: Any, /) -> Any: ...
 
 
+def whole(samples: Samples) -> Array:
+    """All the samples, in memory."""
+    return np.asarray(samples if hasattr(samples, "__array__") else samples[(slice(None),) * len(samples.shape)])
+
+
 def comes_from(library: str, value: object) -> bool:
     """Whether `value` is an object of an optional library, without importing that library."""
     return type(value).__module__.partition(".")[0] == library

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array, Samples, Shape
+from pcadenoise.core.arrays import Array, Samples, Shape, whole
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
@@ -53,8 +53,7 @@ class Data:
         return dataclasses.replace(self, **changes)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        whole = self.samples if hasattr(self.samples, "__array__") else self.samples[(slice(None),) * len(self.shape)]
-        return np.array(np.asarray(whole), dtype=dtype, copy=copy)
+        return np.array(whole(self.samples), dtype=dtype, copy=copy)
 
 
 def as_data(value: Any, channel_axis: ChannelAxis = "auto") -> Data:

@@ -4,7 +4,7 @@ import math
 import tempfile
 import threading
 import weakref
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -21,10 +21,7 @@ class Spool:
         self._lock = threading.Lock()
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        # Written out now, a full disk is an OSError; met through the map, it would kill the process.
-        size, zeros = math.prod(shape) * dtype.itemsize, memoryview(bytes(2**20))
-        self._file.writelines(zeros[: size - offset] for offset in range(0, size, len(zeros)))
-        self._file.flush()
+        reserve(self._file, math.prod(shape) * dtype.itemsize)
 
     def __getitem__(self, key: Key) -> Array:
         return np.array(self._mapped()[key])
@@ -35,6 +32,13 @@ class Spool:
     def _mapped(self) -> Array:
         with self._lock:  # mapping moves the shared file position
             return np.memmap(self._file, self.dtype, "r+", shape=self.shape)
+
+
+def reserve(file: IO[bytes], size: int) -> None:
+    """Write `size` zeros. Met now, a full disk is an OSError; met through a memory map, it would kill the process."""
+    zeros = memoryview(bytes(min(size, 2**20)))
+    file.writelines(zeros[: size - done] for done in range(0, size, len(zeros)))
+    file.flush()
 
 
 def allocate(shape: Shape, dtype: np.dtype[Any]) -> Array | Spool:

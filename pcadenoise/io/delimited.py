@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array
+from pcadenoise.core.arrays import Array, whole
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.slabs import whole
 from pcadenoise.io.tabular.columns import Columns
 from pcadenoise.io.tabular.dialect import Dialect, read_delimited
 from pcadenoise.io.tabular.numbers import END, Numbers, Style

@@ -5,13 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pcadenoise.core.arrays import whole
 from pcadenoise.core.data import ChannelAxis, Data, as_data
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 from pcadenoise.io import formats
 from pcadenoise.io.atomic import whole_or_nothing
 from pcadenoise.io.failures import reading
 from pcadenoise.io.formats import FORMATS, Format
-from pcadenoise.io.slabs import whole
 
 PICTURE_FORMATS = ("png", "jpeg", "webp", "avif", "bmp", "gif")
 EXACT_FORMATS = ("png", "tiff", "wav", "flac", "npy")  # in order of preference; the last holds anything

@@ -16,9 +16,8 @@ def read(path: Path) -> Data:
         shape, is_fortran, dtype = read_header(file)
         order = tuple(reversed(range(len(shape)))) if is_fortran else None
         samples = RawArray(path, file.tell(), shape, dtype, order=order)
-    data = Data(
-        samples, name_axes(shape), {"bare": True}
-    )  # which refuses objects, before their size is taken at its word
+    # The record refuses objects, before their size is taken at its word.
+    data = Data(samples, name_axes(shape), {"bare": True})
     samples.checked()
     return data
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array
+from pcadenoise.core.arrays import Array, whole
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io import exif
-from pcadenoise.io.slabs import whole
 
 MAX_BYTES = 4 * 2**30  # of decoded samples; a 200 MP photo at 16 bits takes 1.2 GB
 INCHES_PER_METRE = 1 / 0.0254

@@ -9,8 +9,9 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array, Key, Shape
 from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.core.spool import reserve
 from pcadenoise.io.failures import CUT_SHORT, reading
-from pcadenoise.io.slabs import SLAB_BYTES, regions
+from pcadenoise.io.slabs import regions
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,10 @@ class RawArray:
         return self
 
     def reserved(self) -> "RawArray":
-        """The array, for writing. Met now, a full disk is an OSError; through the map it would kill the process."""
-        zeros = memoryview(bytes(SLAB_BYTES))
+        """The array, for writing."""
         with self.path.open("r+b") as file:
             file.seek(self.offset)
-            file.writelines(zeros[: self.nbytes - done] for done in range(0, self.nbytes, SLAB_BYTES))
+            reserve(file, self.nbytes)
         return self
 
     def __getitem__(self, key: Key) -> Array:

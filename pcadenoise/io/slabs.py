@@ -12,10 +12,6 @@ from pcadenoise.core.layout import Layout, LazySamples
 SLAB_BYTES = 2**23
 
 
-def whole(samples: Samples) -> Array:
-    return np.asarray(samples if hasattr(samples, "__array__") else samples[(slice(None),) * len(samples.shape)])
-
-
 def in_tiles(data: Data) -> LazySamples:
     """The samples as tiles, to `store` in a target that takes them in any order."""
     if isinstance(data.samples, LazySamples):

@@ -23,10 +23,11 @@ LETTERS = {"x": "X", "y": "Y", "z": "Z", "t": "T", "time": "T", "c": "C", "chann
 
 @dataclass(frozen=True)
 class Stored:
-    """A Zarr array whose damaged chunks give one-line errors."""
+    """A Zarr array that tasks on any machine use by themselves. Damaged chunks give one-line errors."""
 
     path: Path
     array: Any
+    is_shared = True
 
     @property
     def shape(self) -> Shape:
@@ -38,7 +39,16 @@ class Stored:
 
     def __getitem__(self, key: Key) -> Array:
         with reading(self.path):
-            return np.asarray(self.array[key])
+            return np.asarray(self._in_sight()[key])
+
+    def __setitem__(self, key: Key, block: Array) -> None:
+        self._in_sight()[key] = block
+
+    def _in_sight(self) -> Any:
+        # Where the folder is missing, Zarr reads zeros and writes into a new one.
+        if not self.path.is_dir():
+            raise PcaDenoiseError(f"{self.path} is not there; on a cluster, every worker needs it at that path")
+        return self.array
 
 
 def read(path: Path) -> Data:
@@ -67,7 +77,8 @@ def write(path: Path, data: Data) -> None:
     names, version = source.get("names") or list(data.axes.lower()), source.get("version", 3)
     if version == 2:
         attributes["_ARRAY_DIMENSIONS"] = names
-    store, place = LocalStore(path), None
+    path, place = path.absolute(), None
+    store = LocalStore(path)
     if image := source.get("image"):
         place = image["multiscales"][0]["datasets"][0]["path"]
         zarr.create_group(store, zarr_format=version, attributes={"ome": image} if version == 3 else image)
@@ -85,7 +96,7 @@ def write(path: Path, data: Data) -> None:
         dimension_names=names if version == 3 else None,
         chunk_key_encoding={"name": "v2", "separator": "/"} if image and version == 2 else None,
     )
-    samples.store(array)
+    samples.store(Stored(path, array))
 
 
 def objection(data: Data) -> str | None:

@@ -59,14 +59,18 @@ def load_stage(name: str, /, **options: Any) -> Stage:
         raise OptionError(f"stage '{name}': {error}") from error
 
 
-def load_pipeline(path: str | PathLike[str]) -> Pipeline:
-    """The pipeline of a TOML file: a `[[stage]]` table for each stage, with its `name` and options."""
+def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
     try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise OptionError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
         raise OptionError(f"{path} is not TOML in UTF-8: {error}") from error
+
+
+def load_pipeline(path: str | PathLike[str]) -> Pipeline:
+    """The pipeline of a TOML file: a `[[stage]]` table for each stage, with its `name` and options."""
+    document = read_toml(path)
     tables = document.pop("stage", None)
     if document or not tables or not isinstance(tables, list):
         stray = "".join(f", and not '{key}'" for key in list(document)[:1])

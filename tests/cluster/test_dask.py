@@ -114,3 +114,11 @@ def test_a_missing_extra_gives_the_install_command(command, large, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     pca.write("in.png", large[:20, :20])
     assert "pcadenoise[dask]" in command("denoise", "in.png", "--scheduler", "local", status=1).stderr
+
+
+def test_a_store_that_a_worker_cannot_see_is_an_error_and_not_zeros(cluster, large, tmp_path):
+    pca.write(tmp_path / "in.zarr", large)
+    data = pca.read(tmp_path / "in.zarr", lazy=True)
+    (tmp_path / "in.zarr").rename(tmp_path / "elsewhere.zarr")
+    with pca.use_cluster(cluster.scheduler_address), pytest.raises(pca.PcaDenoiseError, match="every worker"):
+        pca.fit(data)

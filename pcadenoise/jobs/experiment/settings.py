@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from pcadenoise.core.data import ChannelAxis
 from pcadenoise.core.errors import OptionError, check_count
 from pcadenoise.jobs.experiment.methods import TOP_K, Method, StageChoice, chosen_stage
 from pcadenoise.noise.simulate import parse_noise
+from pcadenoise.stages.discovery import read_toml
 from pcadenoise.stages.projection import Patches, Truncate
 
 PATH_LISTS = ("inputs", "references")
@@ -89,14 +89,8 @@ class Settings:
 
 def read_settings(path: str | Path) -> dict[str, Any]:
     """The arguments of `Settings` that a TOML file gives. Its paths are relative to the file."""
-    try:
-        given = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise OptionError(f"cannot read {path}: {error.strerror}") from error
-    except ValueError as error:
-        raise OptionError(f"{path} is not TOML in UTF-8: {error}") from error
     known = [field.name for field in dataclasses.fields(Settings)]
-    given = {name.replace("-", "_"): value for name, value in given.items() if name not in RECORDS}
+    given = {name.replace("-", "_"): value for name, value in read_toml(path).items() if name not in RECORDS}
     for name in given.keys() - known:
         raise OptionError(f"{path} has the unknown setting '{name}'; the settings are {', '.join(known)}")
     for name in given.keys() & PATH_LISTS:
