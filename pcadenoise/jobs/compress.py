@@ -9,6 +9,7 @@ from pcadenoise.core.errors import OptionError
 from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.coding import Encode, Quantise, check_one_rate
 from pcadenoise.stages.measures import ReconstructionError, VarianceLost
+from pcadenoise.stages.noise import EstimateNoise
 from pcadenoise.stages.projection import Fit, Patches, Truncate
 
 
@@ -39,6 +40,8 @@ def compression_pipeline(
         from pcadenoise.jobs.denoise import denoising_pipeline
 
         steps += [*denoising_pipeline().stages, _TakeResult()]
+    elif k == "auto":
+        steps.append(EstimateNoise())
     if k is not None or variance is not None:
         steps += [Patches(patch), Fit(), Truncate(k, variance), VarianceLost(), ReconstructionError(), Quantise()]
     elif patch is not None:

@@ -12,14 +12,14 @@ from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 
 if TYPE_CHECKING:
-    from pcadenoise.codec.container import Encoded
+    from pcadenoise.codec.container.file import Encoded
 
 MOST_BYTES_IN_MEMORY = 2**36
 
 
 def decompress(blob: bytes | bytearray | memoryview) -> Any:
     """What `compress` was given, as it decodes: an array for an array, a `Data` for a `Data`."""
-    from pcadenoise.codec.container import Encoded
+    from pcadenoise.codec.container.file import Encoded
 
     if not isinstance(blob, bytes | bytearray | memoryview):
         raise PcaDenoiseError(f"decompress takes bytes, not {type(blob).__name__}; for a path, use open_compressed")
@@ -42,7 +42,7 @@ def open_compressed(path: str | os.PathLike[str]) -> Data:
 
 def describe_compressed(path: str | os.PathLike[str]) -> dict[str, Any]:
     """What the header of a .pcaz file says, as JSON values."""
-    from pcadenoise.codec.container import VERSION
+    from pcadenoise.codec.container.file import VERSION
 
     encoded = _open(path)
     header, basis = encoded.header, encoded.header.shared.basis
@@ -65,7 +65,7 @@ def describe_compressed(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _open(path: str | os.PathLike[str]) -> "Encoded":
-    from pcadenoise.codec.container import Encoded
+    from pcadenoise.codec.container.file import Encoded
 
     try:
         return Encoded.open(Path(path).open("rb"))

@@ -2,17 +2,19 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import OptionError, check_count, check_number
+from pcadenoise.core.samples import fill_gaps
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.pipeline import Run, Stage
 
 if TYPE_CHECKING:
-    from pcadenoise.codec.compressor import Compressed, Compressor
+    from pcadenoise.codec.rate.compressor import Compressed, Compressor
 
 MOST_PSNR = 400
 SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**10, "mi": 2**20, "gi": 2**30}
@@ -23,10 +25,10 @@ class Quantise(Stage):
     """Quantise the basis and the scores, as coarsely as costs 1 dB beyond the projection."""
 
     def __call__(self, run: Run) -> Run:
-        from pcadenoise.codec.projection import Projection, compress_projection
+        from pcadenoise.codec.rate.projection import Projection, compress_projection
 
         basis, k = run.basis, run.scores.channels
-        mean, scale = run.scaling if run.has("scaling") else (0.0, np.ones(1))
+        mean, scale = run.scaling if run.has("scaling") else (np.zeros(1), np.ones(1))
         patches = run.scores.map(
             lambda block: basis.expand(block) * scale + mean, channels=len(basis.mean), dtype=float
         )
@@ -34,12 +36,8 @@ class Quantise(Stage):
         weights = np.sqrt(basis.eigenvalues[:k]) * np.linalg.norm(vectors, axis=1)
         projection = Projection(run.grid, patches, vectors, basis.mean * scale + mean, weights)
         compressed = compress_projection(_compressor(run), projection)
-        decoded = run.grid.split(_decoded(run, compressed))
-        scores = decoded.map(
-            lambda block: basis.project((np.nan_to_num(block, posinf=0, neginf=0) - mean) / scale, k),
-            channels=k,
-            dtype=float,
-        )
+        decoded = run.grid.split(_decoded(run, compressed).map(partial(fill_gaps, summary=run.summary)))
+        scores = decoded.map(lambda block: basis.project((block - mean) / scale, k), channels=k, dtype=float)
         return run.replace(scores=scores, quantised=(scores, compressed))
 
 
@@ -67,7 +65,7 @@ class Encode(Stage):
         return run.measured(bytes=size, ratio=raw / size, **compressed.errors.measures(run.summary.peak))
 
     def _compressed(self, run: Run) -> "Compressed":
-        from pcadenoise.codec.defaults import compress_by_default
+        from pcadenoise.codec.rate.defaults import compress_by_default
 
         if self.psnr is not None:
             return _compressor(run).at_psnr(float(self.psnr))
@@ -102,7 +100,7 @@ def parse_size(size: int | str) -> int:
 
 
 def _compressor(run: Run) -> "Compressor":
-    from pcadenoise.codec.compressor import Compressor
+    from pcadenoise.codec.rate.compressor import Compressor
 
     return Compressor(run.source, isinstance(run.given, Data), run.data, run.alpha)
 

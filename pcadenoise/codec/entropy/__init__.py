@@ -1,0 +1,1 @@
+"""Planes of integers to bytes and back, with an adaptive model of their neighbourhoods."""

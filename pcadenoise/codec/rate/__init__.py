@@ -1,0 +1,1 @@
+"""The promises of quality, size and error, and the search that keeps them."""

@@ -1,0 +1,164 @@
+"""The encoder's entry: a source, and one method for each promise that a file can keep."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pcadenoise.codec.container.file import Encoded, Shelf
+from pcadenoise.codec.container.header import MOST_SAMPLES, Header
+from pcadenoise.codec.rate.goals import ErrorGoal, Goal, SizeGoal
+from pcadenoise.codec.rate.passes import Coding, Pass, Tile
+from pcadenoise.codec.rate.search import Search
+from pcadenoise.codec.tiles.decoding import Shared
+from pcadenoise.codec.tiles.encoding import TileEncoder
+from pcadenoise.codec.tiles.scale import Scale
+from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.data import Data
+from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.core.metrics import Errors
+from pcadenoise.core.regions import Region, plan_tile
+from pcadenoise.core.tasks import Task
+from pcadenoise.core.threads import thread_map
+from pcadenoise.core.tiles import Tiled
+
+TILE_POSITIONS = 2**19  # in a plane: enough to learn on, few enough to stay in the cache
+TILE_VALUES = 3 * 2**20
+SLAB = 32  # slices of a volume that share a basis
+KEPT_VALUES = 2**22  # an input of more is streamed
+PSNR_WINDOW = 0.19  # dB
+HAIR = 1 - 1e-9  # keeps a promise clear of the round-off in whoever checks it
+
+
+class Compressed(NamedTuple):
+    encoded: Encoded
+    errors: Errors  # of the decoded samples
+
+
+@dataclass(frozen=True, eq=False)
+class Compressor:
+    """`data` and `alpha` are in the inner layout; `source` gives their axes and metadata."""
+
+    source: Data
+    is_record: bool
+    data: Tiled
+    alpha: Tiled | None
+
+    def __post_init__(self) -> None:
+        if math.prod(self.source.shape) > MOST_SAMPLES:
+            raise PcaDenoiseError(f"a .pcaz file holds at most {MOST_SAMPLES:,} samples; split the data")
+
+    def lossless(self, mode: str = "lossless", setting: str = "") -> Compressed:
+        coding = self._coding(self.header(mode, setting, None), keep=False)
+        coding.each(lambda encoder, _: Tile(None, encoder.exact), dict.fromkeys(range(len(coding.regions))))
+        return finish(coding.as_it_stands())
+
+    def within(self, bound: float) -> Compressed:
+        """No sample further than `bound` from its source."""
+        if not self.can_be_lossy or bound < (1 if self.data.dtype.kind != "f" else self.data.summary.span * 2**-60):
+            return self.lossless()
+        coding = self._coding(self.header("max_error", f"{bound:g}", Scale.common(self.data.summary)), keep=False)
+        coding.each(lambda encoder, _: Tile(None, encoder.within(bound)), dict.fromkeys(range(len(coding.regions))))
+        return finish(coding.as_it_stands())
+
+    def at_psnr(self, psnr: float) -> Compressed:
+        summary = self.data.summary
+        allowed = summary.peak**2 * 10 ** (-psnr / 10) * HAIR if self.can_be_lossy else 0
+        if not allowed or (self.data.dtype.kind != "f" and allowed * math.prod(self.data.shape) < 1):
+            return self.lossless()
+        goal = ErrorGoal(np.array([allowed]), PSNR_WINDOW)
+        return self._or_lossless(goal, self.header("psnr", f"{psnr:g}", Scale.common(summary)))
+
+    def at_noise(self, allowed: Array) -> Compressed:
+        """Each channel's root mean square error at most `allowed`."""
+        summary = self.data.summary
+        varies = summary.high > summary.low
+        # Integers that may move so little come out smaller when they are exact.
+        least = 0.3 if self.data.dtype.kind != "f" else 0
+        if not self.can_be_lossy or not varies.any() or allowed[varies].min() <= 0 or allowed[varies].max() < least:
+            return self.lossless()
+        allowed = np.where(varies, allowed, 1)
+        header = self.header("noise", "", Scale.weighted(summary, allowed))
+        return self._or_lossless(ErrorGoal(allowed**2 * HAIR, 2 * PSNR_WINDOW), header)
+
+    def at_size(self, budget: int) -> Compressed:
+        if self.can_be_lossy:
+            header = self.header("size", str(budget), Scale.common(self.data.summary))
+            compressed = finish(self.meet(SizeGoal(budget), header))
+        if not self.can_be_lossy or (compressed.encoded.size > budget and not compressed.errors.squares):
+            compressed = self.lossless()
+        if (least := compressed.encoded.size) > budget:
+            # Asking for more bytes can take one more digit in the header.
+            least += len(str(least + 1)) - len(str(budget)) if compressed.encoded.header.mode == "size" else 0
+            raise PcaDenoiseError(
+                f"{budget:,} bytes are too few: the least size, with header and metadata, is {least:,}"
+            )
+        return compressed
+
+    @property
+    def can_be_lossy(self) -> bool:
+        """Constant data are not, nor data that float64 cannot hold or square."""
+        summary = self.data.summary
+        is_wide = self.data.dtype.kind in "iu" and max(summary.high.max(), -summary.low.min()) >= 2**53
+        return 1e-140 < summary.span < 1e140 and not is_wide
+
+    def header(self, mode: str, setting: str, scale: Scale | None, multiple: int | Shape = 1) -> Header:
+        source, data = self.source, self.data
+        shared = Shared(data.dtype, data.channels, self.alpha is not None, scale)
+        dtype = source.dtype if source.dtype.newbyteorder("=") == data.dtype else data.dtype
+        tile = tuple(map(min, plan(data.space, data.channels, multiple), data.space))
+        return Header(source.shape, source.axes, dtype, source.metadata, self.is_record, tile, mode, setting, shared)
+
+    def meet(self, goal: Goal, header: Header, patches: Tiled | None = None) -> Pass:
+        """`patches` has the projected patches of any region of the samples, for a header with a basis."""
+        is_small = math.prod(self.data.shape) <= KEPT_VALUES
+        coding = self._coding(header, is_small, patches)
+        pilot = coding if is_small else self._pilot(header, patches)
+        search = Search.sketched(goal, pilot)
+        if not is_small:
+            search.settle(pilot)
+            pilot.release()
+        return search.settle(coding)
+
+    def _or_lossless(self, goal: ErrorGoal, header: Header) -> Compressed:
+        found = self.meet(goal, header)
+        return finish(found) if goal.excess(found) <= 0 else self.lossless()
+
+    def _coding(self, header: Header, keep: bool, patches: Tiled | None = None) -> Coding:
+        regions = list(self.data.retiled(header.tile).regions())
+        return Coding(header, regions, functools.partial(self._encoder_for, header.shared, patches), keep)
+
+    def _pilot(self, header: Header, patches: Tiled | None) -> Coding:
+        """Tiles from all over the data; smaller ones, and so more of them, where no dear basis would weigh on them."""
+        tile, data = header.tile, self.data
+        if data.channels <= 4 and len(tile) < 3:
+            multiple = header.shared.basis.size if header.shared.basis else 64
+            tile = plan_tile(data.space, 1, TILE_POSITIONS // 8, multiple)
+        regions = list(data.retiled(tile).regions())
+        count = min(len(regions), max(2, KEPT_VALUES // 2 // (math.prod(tile) * data.channels)))
+        chosen = [regions[index] for index in np.random.default_rng(0).permutation(len(regions))[:count]]
+        share = sum(math.prod(region.shape) for region in chosen) / math.prod(data.shape[:-1])
+        return Coding(header, chosen, functools.partial(self._encoder_for, header.shared, patches), True, share)
+
+    def _encoder_for(self, shared: Shared, patches: Tiled | None, region: Region) -> Task:
+        inputs = (value and value.task_for(region) for value in (self.data, self.alpha, patches))
+        return Task(TileEncoder, shared, self.data.summary, *inputs)
+
+
+def plan(space: Shape, channels: int, multiple: int | Shape) -> Shape:
+    """The sides of the tiles."""
+    if multiple == 1:
+        multiple = (1, 64, 64)[-len(space) :] if channels * (len(space) > 1) <= 4 else 4
+        if len(space) == 3:
+            depth = -(-space[0] // -(-space[0] // max(1, min(SLAB, 4 * SLAB // channels))))
+            return depth, *plan(space[1:], channels * depth, 1)
+    return plan_tile(space, channels, min(TILE_VALUES, TILE_POSITIONS * channels), multiple)
+
+
+def finish(found: Pass) -> Compressed:
+    shelf, attempts = Shelf(), [tile.attempt for tile in found.tiles]
+    spans = [shelf.put(content) for content in thread_map(lambda attempt: attempt.content(), attempts)]
+    errors = Errors(int(found.counts.sum()), float(found.squares.sum()), max(attempt.largest for attempt in attempts))
+    return Compressed(Encoded(found.coding.header, shelf, spans), errors)

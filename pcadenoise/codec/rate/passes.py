@@ -1,0 +1,132 @@
+"""Passes over the tiles, which code again only those whose step has changed."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcadenoise.codec.container.file import Shelf, file_size
+from pcadenoise.codec.container.header import Header
+from pcadenoise.codec.tiles.encoding import Attempt, TileEncoder
+from pcadenoise.codec.tiles.scale import LARGEST_CODE, OCTAVE
+from pcadenoise.codec.tiles.sketch import Sketch
+from pcadenoise.core.arrays import Array
+from pcadenoise.core.regions import Region
+from pcadenoise.core.tasks import Task, run_tasks
+from pcadenoise.core.threads import thread_map
+
+RUNG = OCTAVE // 6  # the most by which streamed tiles' steps differ: 12%, near enough to cost next to nothing
+GOLDEN_RATIO = (math.sqrt(5) - 1) / 2  # its multiples spread the tiles' turns evenly
+
+
+class Tile(NamedTuple):
+    """A tile at one step, and its exact form if that is smaller. A code of None means that it stays as it is."""
+
+    code: int | None
+    attempt: Attempt
+    exact: Attempt | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """Every tile of a `Coding`, coded."""
+
+    coding: "Coding"
+    position: float
+    tiles: list[Tile]
+
+    @functools.cached_property
+    def squares(self) -> Array:
+        return np.sum([tile.attempt.squares for tile in self.tiles], axis=0)
+
+    @functools.cached_property
+    def counts(self) -> Array:
+        return np.sum([tile.attempt.counts for tile in self.tiles], axis=0)
+
+    @functools.cached_property
+    def size(self) -> float:
+        """Of the whole file; estimated, if the tiles are a sample."""
+        lengths = list(thread_map(lambda tile: len(tile.attempt.content()), self.tiles))
+        return file_size(self.coding.header, lengths) + sum(lengths) * (1 / self.coding.share - 1)
+
+
+class Coding:
+    """Tiles that are `share` of the data. If `keep`, their encoders stay in memory; else only their bytes, shelved."""
+
+    def __init__(
+        self,
+        header: Header,
+        regions: Sequence[Region],
+        encoder_for: Callable[[Region], Task],
+        keep: bool,
+        share: float = 1,
+    ) -> None:
+        self.header, self.regions, self.share = header, regions, share
+        self.values = sum(math.prod(region.shape) for region in regions) * header.shared.channels
+        self._encoder_for, self._shelf = encoder_for, Shelf()
+        self._kept = list(thread_map(operator.call, map(encoder_for, regions))) if keep else None
+        self._origin: float | None = None
+        self.tiles: dict[int, Tile] = {}
+
+    def each(self, function: Callable[..., Tile], arguments: Mapping[int, object]) -> None:
+        """Set the tiles of the given indices to `function(encoder, argument)`."""
+        if kept := self._kept:
+            done = thread_map(lambda index: function(kept[index], arguments[index]), arguments)
+        else:
+            tasks = (
+                Task(function, self._encoder_for(self.regions[index]), given) for index, given in arguments.items()
+            )
+            done = map(self._shelved, run_tasks((Task(_finished, task) for task in tasks), len(arguments)))
+        self.tiles.update(zip(arguments, done, strict=True))
+
+    def at(self, position: float) -> Pass:
+        """The tiles at the step whose code is about `position`."""
+        codes = enumerate(self._codes(position))
+        stale = {at: code for at, code in codes if at not in self.tiles or self.tiles[at].code not in (code, None)}
+        self.each(_at_step, stale)
+        return self.as_it_stands(position)
+
+    def as_it_stands(self, position: float = 0) -> Pass:
+        return Pass(self, position, [self.tiles[index] for index in range(len(self.regions))])
+
+    def sketch(self) -> Sketch:
+        assert self._kept
+        return functools.reduce(Sketch.merge, thread_map(TileEncoder.sketch, self._kept))
+
+    def release(self) -> None:
+        """Free the kept encoders."""
+        self._kept, self.tiles = None, {}
+
+    def _codes(self, position: float) -> Iterator[int]:
+        """Streamed tiles climb from one rung to the next one at a time, so that a small move recodes few of them."""
+        count = len(self.regions)
+        self._origin = position if self._origin is None else self._origin
+        rung = 1 if self._kept else RUNG
+        below, fraction = divmod((position - self._origin) / rung, 1)
+        turns = np.argsort(np.argsort(np.arange(count) * GOLDEN_RATIO % 1))
+        codes = self._origin + rung * (below + np.clip(fraction * count - turns, 0, 1))
+        return iter(np.rint(codes).clip(0, LARGEST_CODE).astype(int).tolist())
+
+    def _shelved(self, tile: Tile) -> Tile:
+        def shelve(attempt: Attempt) -> Attempt:
+            return replace(attempt, content=functools.partial(self._shelf.get, self._shelf.put(attempt.content())))
+
+        return Tile(tile.code, shelve(tile.attempt), tile.exact and shelve(tile.exact))
+
+
+def _at_step(encoder: TileEncoder, code: int) -> Tile:
+    attempt = encoder.at_step(code)
+    return Tile(code, attempt, encoder.exact_if_smaller(attempt, code))
+
+
+def _finished(tile: Tile) -> Tile:
+    """With its bytes made, in the worker, and nothing else held."""
+
+    def finish(attempt: Attempt) -> Attempt:
+        return replace(attempt, content=functools.partial(bytes, attempt.content()))
+
+    return Tile(tile.code, finish(tile.attempt), tile.exact and finish(tile.exact))

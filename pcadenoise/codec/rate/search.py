@@ -1,0 +1,98 @@
+"""Rate control: the search for the step at which the decoded tiles keep a promise, and waste nothing beyond it.
+
+Small inputs keep their tiles' analyses, so another step costs little. Large ones are streamed: the step is found on a
+pilot sample of tiles, every tile is coded with it, and a miss is then made up by coding some of them again.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcadenoise.codec.rate.goals import Goal
+from pcadenoise.codec.rate.passes import Coding, Pass, Tile
+from pcadenoise.codec.tiles.scale import LARGEST_CODE, OCTAVE
+from pcadenoise.codec.tiles.sketch import CODES
+
+MOST_TRIES = 30
+LUCKY_VALUES = 2**15  # the error of so few samples moves in jumps, and nearby steps are tried in the hope of landing
+LUCKY_TRIES = 60
+FLATTEST = 1e-9  # dB a code
+
+
+@dataclass
+class Search:
+    """Where a search stands: a position among the step codes, and the dB by which a code changes the excess there."""
+
+    goal: Goal
+    position: float
+    slope: float
+
+    @classmethod
+    def sketched(cls, goal: Goal, coding: Coding) -> "Search":
+        scale = coding.header.shared.scale
+        assert scale
+        misses = goal.sketched(coding.sketch(), scale.unit, coding.values, coding.share) + goal.window / 2
+        nearest = int(np.abs(misses).argmin())
+        around = [max(0, nearest - 2), min(len(CODES) - 1, nearest + 2)]
+        slope = max(float(np.ptp(misses[around]) / np.ptp(CODES[around])), FLATTEST)
+        remainder = np.clip(goal.direction * misses[nearest] / slope, -CODES[1], CODES[1])
+        return cls(goal, float(np.clip(CODES[nearest] - remainder, 0, LARGEST_CODE)), slope)
+
+    def settle(self, coding: Coding) -> Pass:
+        """The pass that keeps the promise most narrowly or, if none keeps it, comes nearest.
+
+        Tiles that turn out smaller when exact are made so, and the search goes on to spend what that frees.
+        """
+        while True:
+            found = self._converge(coding)
+            self.position = found.position
+            smaller = {index: Tile(None, tile.exact) for index, tile in enumerate(found.tiles) if tile.exact}
+            if not smaller:
+                return found
+            coding.tiles = {**dict(enumerate(found.tiles)), **smaller}
+
+    def _converge(self, coding: Coding) -> Pass:
+        """The secant method until the aim is bracketed, then false position."""
+        ends: dict[bool, tuple[float, float]] = {}  # by whether the promise holds: (position, dB from the aim)
+        best = trial = coding.at(self.position)
+        least_move, reach = 1 / len(coding.regions), float(OCTAVE)
+        for _ in range(MOST_TRIES):
+            if self._has_landed(trial):
+                return trial
+            miss = self._miss(trial)
+            ends[self.goal.excess(trial) <= 0] = trial.position, miss
+            if len(ends) == 2:
+                (kept, kept_miss), (broken, broken_miss) = ends[True], ends[False]
+                if abs(kept - broken) <= least_move:
+                    break
+                position = kept + (broken - kept) * min(max(kept_miss / (kept_miss - broken_miss), 0.15), 0.85)
+            else:
+                move = math.copysign(min(max(abs(miss) / self.slope, least_move), reach), miss) * self.goal.direction
+                position, reach = min(max(trial.position - move, 0), LARGEST_CODE), 2 * reach
+                if position == trial.position:
+                    break
+            last, trial = trial, coding.at(position)
+            measured = self.goal.direction * (self._miss(trial) - miss) / (position - last.position)
+            best, self.slope = min(best, trial, key=self._rank), max(self.slope / 4, measured, FLATTEST)
+        return self._try_nearby(coding, best) if len(ends) == 2 and coding.values <= LUCKY_VALUES else best
+
+    def _try_nearby(self, coding: Coding, best: Pass) -> Pass:
+        centre = best.position
+        for attempt in range(LUCKY_TRIES):
+            best = min(best, coding.at(centre + 3 * (attempt // 2 + 1) * (-1) ** attempt), key=self._rank)
+            if self._has_landed(best):
+                break
+        return best
+
+    def _miss(self, trial: Pass) -> float:
+        return self.goal.excess(trial) + self.goal.window / 2
+
+    def _has_landed(self, trial: Pass) -> bool:
+        excess, is_perfect = self.goal.excess(trial), self.goal.direction < 0 and not trial.squares.any()
+        is_final = all(tile.code is None for tile in trial.tiles)
+        return is_final or (excess <= 0 and (excess >= -self.goal.window or is_perfect))
+
+    def _rank(self, trial: Pass) -> tuple[bool, float, float]:
+        excess = self.goal.excess(trial)
+        return excess > 0, abs(excess), -self.goal.direction * trial.position

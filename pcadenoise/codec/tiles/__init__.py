@@ -1,0 +1,1 @@
+"""One tile: the methods that code its samples, lossy, bounded and exact."""

@@ -1,0 +1,69 @@
+"""From one tile's bytes to its samples."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pcadenoise.codec.tiles.bounded import decode_corrected, decode_grid
+from pcadenoise.codec.tiles.exact import decode_exact
+from pcadenoise.codec.tiles.methods import EXACT_METHODS, Method, read_exceptions
+from pcadenoise.codec.tiles.patchwise import PatchBasis, decode_patchwise
+from pcadenoise.codec.tiles.scale import Scale
+from pcadenoise.codec.tiles.separable import decode_separable
+from pcadenoise.codec.tiles.stacking import Stacking, channels_last
+from pcadenoise.codec.wire import Reader, require
+from pcadenoise.core.arrays import Array, Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """What the tiles of a file have in common. A lossless file has no scale, and only a patchwise one a basis."""
+
+    dtype: np.dtype[Any]
+    channels: int  # without alpha
+    alpha: bool
+    scale: Scale | None = None
+    basis: PatchBasis | None = None
+
+
+def decode_tile(shared: Shared, space: Shape, content: bytes) -> Array:
+    """The block (*space, channels), with alpha last if there is any."""
+    reader = Reader(content)
+    block = np.empty((*space, shared.channels + shared.alpha), shared.dtype)
+    if shared.alpha:
+        block[..., -1] = _decode_samples(Shared(shared.dtype, 1, False), space, Reader(reader.string()))[0]
+    samples = _decode_samples(shared, space, reader)
+    if shared.channels > 4:
+        block[..., : shared.channels] = channels_last(samples)
+    else:  # several times quicker
+        for channel, plane in enumerate(samples):
+            block[..., channel] = plane
+    return block
+
+
+def _decode_samples(shared: Shared, space: Shape, reader: Reader) -> Array:
+    method, has_exceptions = divmod(reader.number(2 * len(Method) - 1), 2)
+    shape = (shared.channels, *space)
+    exceptions = read_exceptions(reader, shared.dtype, math.prod(shape)) if has_exceptions else None
+    with np.errstate(all="ignore"):  # only a damaged tile overflows
+        samples = _decode_by(method, shared, Stacking((*space, shared.channels)), reader).reshape(shape)
+    if exceptions:
+        samples[exceptions[0].reshape(shape)] = exceptions[1]
+    return samples
+
+
+def _decode_by(method: int, shared: Shared, stacking: Stacking, reader: Reader) -> Array:
+    if method < EXACT_METHODS:
+        return decode_exact(method, reader, stacking.shape, shared.dtype)
+    scale, basis = shared.scale, shared.basis
+    require(scale and (basis or method != Method.PATCHWISE), "a tile's method does not suit the header")
+    assert scale
+    if method == Method.GRID:
+        return decode_grid(reader, stacking, scale)
+    if method == Method.CORRECTED:
+        return decode_corrected(reader, stacking, scale)
+    if basis and method == Method.PATCHWISE:
+        return scale.samples(decode_patchwise(reader, basis, stacking.shape[:-1]))
+    return scale.samples(decode_separable(reader, stacking).reshape(shared.channels, -1))

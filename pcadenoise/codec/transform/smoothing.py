@@ -1,0 +1,67 @@
+"""The decoder's filter. Each sample moves by a weighted sum of its clipped differences from twelve neighbours.
+
+Clipping keeps edges, and least squares in the encoder finds the weights that bring the plane nearest its source.
+"""
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.core.compiled import kernel
+
+OFFSETS = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0)])  # each stands for its opposite too
+TIGHT, LOOSE = np.float32(0.4), np.float32(2)  # the two clips, in steps
+WEIGHTS = 2 * len(OFFSETS)
+WEIGHT_UNIT = 128
+LEAST_SAVING = 45  # in squared steps: what the weights' own bits are worth
+FITTED_SAMPLES = 2**15
+
+
+def smooth(plane: Array, weights: Array) -> Array:
+    if not weights.any():
+        return plane
+    smoothed = plane.copy()
+    _add_taps(_with_margin(plane), (weights / WEIGHT_UNIT).astype(np.float32), 1, smoothed)
+    return smoothed
+
+
+def fit_weights(plane: Array, source: Array, scale: float) -> Array:
+    """The integer weights that best turn `plane` into `source` × `scale`; zeros if they would not pay."""
+    stride = min(len(plane), plane.size // FITTED_SAMPLES) | 1
+    miss = source[::stride] * np.float32(scale) - plane[::stride]
+    margined, taps = _with_margin(plane), np.zeros((WEIGHTS, *miss.shape), np.float32)
+    for tap, alone in zip(taps, np.eye(WEIGHTS, dtype=np.float32), strict=True):
+        _add_taps(margined, alone, stride, tap)
+    taps = taps.reshape(WEIGHTS, -1)
+    gram, pull = (taps @ taps.T).astype(float), (taps @ miss.ravel()).astype(float)
+    weights = np.rint(WEIGHT_UNIT * np.linalg.solve(gram + np.eye(WEIGHTS) * (1 + 1e-4 * gram.max()), pull))
+    weights = weights.clip(-(2**12), 2**12)
+    saving = stride * (2 * pull - gram @ weights / WEIGHT_UNIT) @ weights / WEIGHT_UNIT
+    return (weights * (saving > LEAST_SAVING)).astype(np.int32)
+
+
+def _with_margin(plane: Array) -> Array:
+    margined = np.empty((plane.shape[0] + 4, plane.shape[1] + 4), np.float32)
+    margined[2:-2, 2:-2], margined[:2, 2:-2], margined[-2:, 2:-2] = plane, plane[0], plane[-1]
+    margined[:, :2], margined[:, -2:] = margined[:, 2:3], margined[:, -3:-2]
+    return margined
+
+
+@kernel
+def _add_taps(margined: Array, weights: Array, stride: int, target: Array) -> None:
+    """Add the filter's change for every `stride`-th row to the rows of `target`."""
+    for index in range(len(target)):
+        row, line = index * stride + 2, target[index]
+        for tap in range(len(OFFSETS)):
+            down, along, tight, loose = OFFSETS[tap, 0], OFFSETS[tap, 1], weights[2 * tap], weights[2 * tap + 1]
+            if tight == 0 and loose == 0:
+                continue
+            centre, ahead, behind = (
+                margined[row, 2:],
+                margined[row + down, 2 + along :],
+                margined[row - down, 2 - along :],
+            )
+            for column in range(len(line)):
+                one, other = ahead[column] - centre[column], behind[column] - centre[column]
+                small = min(max(one, -TIGHT), TIGHT) + min(max(other, -TIGHT), TIGHT)
+                large = min(max(one, -LOOSE), LOOSE) + min(max(other, -LOOSE), LOOSE)
+                line[column] += tight * small + loose * large
