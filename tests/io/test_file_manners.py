@@ -187,7 +187,7 @@ def test_lazy_samples_can_be_sent_to_another_process(tmp_path, sample, extension
 def test_streamed_formats_never_hold_the_whole(tmp_path, sample, rewrite, monkeypatch, storage):
     extension = storage if isinstance(storage, str) else ".tif"
     data, source = sample(extension, 1400), tmp_path / f"a{extension}"
-    for module in ("slabs", "raw", "tiff.segments"):
+    for module in ("slabs", "tiff.segments"):
         monkeypatch.setattr(f"pcadenoise.io.{module}.SLAB_BYTES", 2**16)
     monkeypatch.setattr("pcadenoise.core.spool.MEMORY_BYTES", 0)
     monkeypatch.setattr(
