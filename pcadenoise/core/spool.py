@@ -36,7 +36,7 @@ class Spool:
 
 def reserve(file: IO[bytes], size: int) -> None:
     """Write `size` zeros. Met now, a full disk is an OSError; met through a memory map, it would kill the process."""
-    zeros = memoryview(bytes(min(size, 2**20)))
+    zeros = memoryview(bytes(min(size, 2**16)))
     file.writelines(zeros[: size - done] for done in range(0, size, len(zeros)))
     file.flush()
 
