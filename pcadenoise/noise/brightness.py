@@ -11,6 +11,7 @@ KNOTS = 14
 BINS = 6  # of equal width, cut again into as many of equal count
 LEAST_BLOCKS = 24
 DOUBT = 2.5  # departures from the simpler curve count from this many standard errors up
+MOST_DEPARTURE = 2  # e-folds from the line; a bin further off holds something other than noise
 LEAST_ERROR = 0.04  # no bin's variance is trusted more closely than this
 LEAST_SPREAD = 0.2  # a variance that varies less, as a share of itself, is taken to be level
 LEAST_VARIANCE = 1e-4  # of the typical variance; keeps the transform finite where a line reaches zero
@@ -51,7 +52,7 @@ def fit_curve(bins: Bins, darkest: float, brightest: float, least: float = 0) ->
     slope, intercept = _robust_line(place, bins.variances / typical, errors)
     on_line = np.maximum(slope * place + intercept, LEAST_VARIANCE)
     departures = np.log(bins.variances / typical / on_line)
-    departures = np.sign(departures) * np.maximum(np.abs(departures) - DOUBT * errors, 0)
+    departures = np.sign(departures) * np.clip(np.abs(departures) - DOUBT * errors, 0, MOST_DEPARTURE)
     fitted = np.log(on_line) + departures
     weights = errors**-2
     from_level = fitted - np.average(fitted, weights=weights)

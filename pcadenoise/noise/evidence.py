@@ -15,7 +15,7 @@ LUMA_RING, CHROMA_RING = 3, 2  # the rings of frequency in which noise stands ou
 
 # Each pair is the value at which a sign starts to count, and that at which it is certain.
 LUMA_KURTOSIS = (3.75, 3.2)
-EXACT_KURTOSIS = (3.15, 3.05)
+EXACT_KURTOSIS = (3.18, 3.08)  # Gaussian noise has 3
 LUMA_CLIFF = (11, 15)  # the fall of a camera's luma noise from its ring to the last
 CHROMA_KURTOSIS = (3.9, 3.3)
 CHROMA_CLIFF = (6, 10)  # a camera's colour noise falls this many times from ring 1 to ring 4; a scene's colours less

@@ -17,9 +17,10 @@ LEAST_SHARE = 0.1  # of the blocks are measured, flat or not
 LEAST_BLOCKS = 12
 TEXTURE_SLOPE = 3  # in pictures, the power of texture falls with this power of the frequency
 MOST_TEXTURE = 0.75  # of the high band's power may be put down to texture
-SURELY_FLAT, SURELY_FALLING, STEEPENING = 1.25, 2, 1.3  # for telling texture from correlated noise
+SURELY_FLAT, SURELY_FALLING = 1.25, 2  # the middle band's power over the high band's; in between, the low band decides
+STEEPENING = 1.3  # texture rises this much faster from the middle band to the low than from the high to the middle
 LEVEL_TILT = 2  # a spectrum whose low band has less than this many times the power of its high band is level
-DRAWN_REPEATS, DRAWN_CONTRAST = 0.4, 0.02  # shares of a block's samples, and of the range
+DRAWN_REPEATS, DRAWN_CONTRAST = 0.4, 0.02  # line art repeats this share of its samples, and spans this of the range
 UNEVEN = 0.2  # the power of a level spectrum strays by less than this share of itself
 TONE = 2.5  # a frequency with this many times the median power holds a tone or a weave
 

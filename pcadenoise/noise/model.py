@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_number
+from pcadenoise.noise.description import describe
 from pcadenoise.noise.stabiliser import Stabiliser
 
 FILE_KIND = "pcadenoise noise model 1"
+FURTHEST_MOVE = 10  # times the highest level: no noise is that large
 MEAN_REACH = {1: 1025, 2: 25, 3: 9}  # by axes of space: a box wide enough to hold next to no noise
 
 
@@ -53,7 +54,8 @@ class NoiseModel:
     @property
     def sigma(self) -> float:
         """The noise's standard deviation in the data's units: the root mean square over the channels."""
-        return float(np.hypot.reduce(self.sigmas / np.sqrt(self.channels)))
+        most = self.sigmas.max() or 1
+        return float(most * np.sqrt(np.mean((self.sigmas / most) ** 2)))
 
     @property
     def channels(self) -> int:
@@ -109,12 +111,8 @@ class NoiseModel:
             restored = stable * self.levels[0] + _typical(noisy)
         else:
             restored = np.empty(stable.shape)
-            for channel, stabiliser in self._stabilisers.items():
-                values = stabiliser.inverse(stable[..., channel])
-                if not self.is_processed:  # nobody counts photons in a camera's JPEG
-                    levels = np.interp(values, self.brightness[:, channel], self.levels[:, channel])
-                    values = _with_local_mean(values, noisy[..., channel], levels)
-                restored[..., channel] = values
+            for channel in self._stabilisers:
+                restored[..., channel] = self._restore_channel(channel, stable[..., channel], noisy[..., channel])
         silent = self.sigmas == 0
         restored[..., silent] = noisy[..., silent]
         return restored
@@ -131,12 +129,9 @@ class NoiseModel:
             fields = json.loads(Path(path).read_bytes())
             if fields.pop("kind") != FILE_KIND:
                 raise ValueError("it is of another kind or version")
-            scalars: dict[str, Any] = {
-                "is_processed": bool(fields.pop("is_processed")),
-                "peak": float(fields.pop("peak")),
-            }
+            is_processed, peak = bool(fields.pop("is_processed")), float(fields.pop("peak"))
             arrays = {name: np.array(values, float) for name, values in fields.items() if values is not None}
-            model = cls(**arrays | scalars)
+            model = cls(**arrays, is_processed=is_processed, peak=peak)
             model._check()
         except OSError as error:
             raise PcaDenoiseError(f"cannot read the noise model {path}: {error.strerror}") from error
@@ -145,8 +140,6 @@ class NoiseModel:
         return model
 
     def __str__(self) -> str:
-        from pcadenoise.noise.description import describe
-
         return describe(self)
 
     def __repr__(self) -> str:
@@ -156,6 +149,15 @@ class NoiseModel:
     def _stabilisers(self) -> dict[int, Stabiliser]:
         noisy = np.flatnonzero(self.sigmas).tolist()
         return {channel: Stabiliser(self.brightness[:, channel], self.levels[:, channel] ** 2) for channel in noisy}
+
+    def _restore_channel(self, channel: int, stable: Array, noisy: Array) -> Array:
+        values = self._stabilisers[channel].inverse(stable)
+        # Where the curve is steep, an error that is small among stabilised values could become a large one.
+        reach = FURTHEST_MOVE * self.levels[:, channel].max()
+        values = np.where(np.abs(values - noisy) > reach, noisy, values)
+        if self.is_processed:  # nobody counts photons in a camera's JPEG
+            return values
+        return _with_local_mean(values, noisy, np.interp(values, self.brightness[:, channel], self.levels[:, channel]))
 
     def _check(self) -> None:
         count, mixing, spectrum = self.channels, self.mixing, self.spectrum

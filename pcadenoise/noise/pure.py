@@ -19,7 +19,7 @@ from pcadenoise.noise.white import fit_white, with_covariance
 LEAST_POSITIONS = 64
 LONGEST_SIGNAL_BLOCK = 512  # resolves 47 Hz at 48 kHz
 LEAST_BLOCKS = 8
-SHOT_DOMINATES = 1.3
+SHOT_DOMINATES = 1.3  # the input has this many times the sigma of its dark frame
 OUTLIER = 10  # a block with this many times the median power holds a hot pixel or a click
 
 

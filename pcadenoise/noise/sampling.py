@@ -20,6 +20,7 @@ FEWEST_SPECTRA = 2**12  # many channels predict each other, which leaves little 
 SHARE = 1 / 8  # of data in between
 MOST_VALUES = 3 * 2**20
 ROUND_OFF = 1e-7  # of the range: a level below this is that of float32, and no noise
+WHOLE_ENOUGH = 0.9  # of a block's samples
 FEWEST_BLOCKS = 1500  # with fewer, blocks overlap by half
 
 
@@ -104,7 +105,10 @@ def _mean_without_gaps(samples: Array) -> Array:
     """The blocks' means, once their gaps have been set to the mean of the rest. A block with many is cleared."""
     finite = np.isfinite(samples)
     samples[~finite] = 0
-    samples[finite.mean(axis=-1) < 0.9] = 0
+    shares = finite.mean(axis=-1)
+    samples[shares < min(WHOLE_ENOUGH, np.quantile(shares[shares > 0], 0.75) if shares.any() else 1)] = (
+        0  # gaps everywhere leave the best quarter
+    )
     means = samples.sum(axis=-1) / np.maximum(finite.sum(axis=-1), 1)
     np.copyto(samples, means[..., None], where=~finite)
     return means

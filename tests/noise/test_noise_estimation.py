@@ -113,6 +113,12 @@ def test_saturated_areas_gaps_and_hot_pixels_leave_the_level_alone():
     assert pca.estimate_noise(noisy).sigma == pytest.approx(10, rel=0.06)
 
 
+def test_gaps_everywhere_still_leave_an_estimate():
+    noisy = add_noise(data.moon(), "gaussian:10")
+    noisy[np.random.default_rng(5).random(noisy.shape) < 0.3] = np.nan
+    assert pca.estimate_noise(noisy).sigma == pytest.approx(10, rel=0.2)
+
+
 def test_dead_constant_and_repeated_bands_do_not_disturb_the_rest():
     noisy = cube() + 20 * normal((64, 64, 40))
     noisy[..., 3], noisy[..., 4], noisy[..., 6] = np.nan, 7, noisy[..., 5]

@@ -92,6 +92,12 @@ def test_a_silent_stretch_teaches_the_rumble():
     assert gain(tune, tune + rumble, noise=silence) > 10
 
 
+def test_a_faint_jagged_curve_cannot_repaint_a_picture():
+    levels = np.exp(np.random.default_rng(6).uniform(-7, -1, (14, 3)))
+    model = pca.NoiseModel(np.outer(np.linspace(0, 255, 14), np.ones(3)), levels, levels.mean(axis=0))
+    assert np.abs(pca.denoise(COLOUR, noise=model) - COLOUR.astype(int)).max() <= 4
+
+
 def fabric():
     rows, columns = np.mgrid[:256, :256]
     weave = 40 * np.sin(1.9 * rows) * np.sin(1.3 * columns + np.sin(rows / 9)) + 15 * np.sin(2.7 * (rows + columns))
