@@ -18,14 +18,15 @@ MIDTONES = np.array([0.12, 0.45])  # shares of the range, where a camera's noise
 UNCLIPPED = (0.08, 0.92)  # shadows and highlights beyond these have less than the usual noise
 
 
-def fit_correlated(windows: Array, white: NoiseModel, jpeg_step: float) -> NoiseModel:
+def fit_correlated(windows: Array, white: NoiseModel, jpeg_step: float = 0) -> NoiseModel:
     """The model of `windows` (windows, [slices,] rows, columns, channels), whose white floor is `white`."""
     pictures, summary = windows.reshape(-1, *windows.shape[-3:]), Summary.of(windows)
     black, span = 0 if windows.dtype == np.uint8 else summary.low.min(), summary.peak
-    colour = white.channels == 3 and bool(white.sigmas.all())
+    noisy = summary.high > summary.low if jpeg_step else white.sigmas > 0  # JPEG can erase the white floor
+    colour = white.channels == 3 and bool(noisy.all())
     is_photo = colour and (white.mixing is not None or jpeg_step > 0)
-    level = photo_levels(pictures, black + span * MIDTONES) if is_photo else sensor_levels(pictures, white.sigmas > 0)
-    if not np.array_equal(level.sigmas > 0, white.sigmas > 0):
+    level = photo_levels(pictures, black + span * MIDTONES) if is_photo else sensor_levels(pictures, noisy)
+    if not np.array_equal(level.sigmas > 0, noisy):
         return white  # the slices of a stack differ, but each is constant
     rotation = OPPONENT if colour else np.eye(level.channels)
     blocks = Blocks.of(_without_still_detail(level.stabilise(windows) @ rotation), SIDE)

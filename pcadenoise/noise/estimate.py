@@ -14,6 +14,7 @@ from pcadenoise.noise.sampling import sample_windows
 from pcadenoise.noise.white import fit_white
 
 LEAST_SIDE = 64  # a smaller picture has too few blocks to tell correlated noise from detail
+BELOW_ROUNDING = 0.1  # integers that stray less than this are exact; rounding alone would leave 0.29
 CLEARLY_MORE = 1.5  # correlated noise over a white floor must raise sigma by this much to be believed
 
 
@@ -28,13 +29,17 @@ def _fit(windows: Array) -> NoiseModel:
     white = fit_white(windows)
     *space, channels = windows.shape[1:]
     pictorial = len(space) > 1 and min(space[-2:]) >= LEAST_SIDE and channels <= MAX_PICTURE_CHANNELS
+    jpeg_step = quantiser_step(windows) if pictorial and len(space) == 2 else 0.0
+    if jpeg_step:
+        return fit_correlated(windows, white.model, jpeg_step)
+    if windows.dtype.kind in "iu" and white.model.levels.max() < BELOW_ROUNDING:
+        return NoiseModel.white(0, channels)
     if not pictorial or white.model.is_silent:
         return white.model
-    jpeg_step = quantiser_step(windows) if len(space) == 2 else 0.0
-    could_be_white = not jpeg_step and any(floor.is_flat for floor in white.floors)
+    could_be_white = any(floor.is_flat for floor in white.floors)
     if could_be_white and min(floor.tilt for floor in white.floors) < LEVEL_TILT:
         return white.model
-    correlated = fit_correlated(windows, white.model, jpeg_step)
-    if not jpeg_step and correlated.sigma < (CLEARLY_MORE if could_be_white else 1) * white.model.sigma:
+    correlated = fit_correlated(windows, white.model)
+    if correlated.sigma < (CLEARLY_MORE if could_be_white else 1) * white.model.sigma:
         return white.model
     return correlated.in_dimensions(len(space))

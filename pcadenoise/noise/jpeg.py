@@ -9,7 +9,8 @@ SIDE = 8
 LUMA = {1: np.ones(1), 3: np.array([0.299, 0.587, 0.114])}
 STEPS = np.arange(3, 81)  # finer steps drown in the rounding to whole samples, and do no harm
 ON_LATTICE = 0.6  # the mean of cos(2π coefficient / step) is near 1 for the true step and near 0 for no step
-LEAST_COEFFICIENTS = 60
+LEAST_FREQUENCIES = 2  # of the eight lowest; in a smooth picture the others are all 0
+LEAST_COEFFICIENTS = 40
 MOST_COEFFICIENTS = 400
 
 
@@ -23,8 +24,8 @@ def quantiser_step(pictures: Array) -> float:
     blocks = luma[:, top : top + rows * SIDE, left : left + columns * SIDE].reshape(-1, SIDE, columns, SIDE)
     low = cosines(SIDE)[:3]
     coefficients = (low @ (blocks @ low.T).swapaxes(1, 2)).reshape(-1, 9)
-    steps = [_lattice_step(values) for values in coefficients.T[1:]]
-    return float(np.median(steps)) * unit
+    steps = [step for step in map(_lattice_step, coefficients.T[1:]) if step]
+    return float(np.median(steps)) * unit if len(steps) >= LEAST_FREQUENCIES else 0.0
 
 
 def _byte_unit(pictures: Array) -> float:
@@ -44,6 +45,7 @@ def _grid_offset(luma: Array) -> int:
 def _lattice_step(coefficients: Array) -> int:
     """The step whose multiples the coefficients fit best. Those near 0 fit any step, and are left out."""
     sizes = np.abs(coefficients[np.abs(coefficients) > STEPS[0] / 2])
+    sizes = np.unique(sizes.round(4))  # a drawing that repeats one block would fit a step too
     sizes = sizes[:: len(sizes) // MOST_COEFFICIENTS + 1].astype(np.float32)
     multiples = sizes / STEPS[:, None].astype(np.float32)
     counted = multiples > 0.5

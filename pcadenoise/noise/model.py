@@ -154,7 +154,7 @@ class NoiseModel:
         values = self._stabilisers[channel].inverse(stable)
         # Where the curve is steep, an error that is small among stabilised values could become a large one.
         reach = FURTHEST_MOVE * self.levels[:, channel].max()
-        values = np.where(np.abs(values - noisy) > reach, noisy, values)
+        values = np.clip(values, noisy - reach, noisy + reach)
         if self.is_processed:  # nobody counts photons in a camera's JPEG
             return values
         return _with_local_mean(values, noisy, np.interp(values, self.brightness[:, channel], self.levels[:, channel]))

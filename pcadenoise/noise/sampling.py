@@ -21,7 +21,7 @@ SHARE = 1 / 8  # of data in between
 MOST_VALUES = 3 * 2**20
 ROUND_OFF = 1e-7  # of the range: a level below this is that of float32, and no noise
 WHOLE_ENOUGH = 0.9  # of a block's samples
-FEWEST_BLOCKS = 1500  # with fewer, blocks overlap by half
+FEWEST_BLOCKS = 1000  # with fewer, blocks overlap by half
 
 
 def sample_windows(data: Tiled) -> Array:
