@@ -61,12 +61,12 @@ CAMERA_FLOOR = 0.5
 CAMERA: dict[str, tuple[Estimator, ...]] = {
     "fast": (QUICK, _wiener(_neighbours(4, 0.9), 3, level=1.2), _wiener(_neighbours(4, 1.1, step=3), 4, level=1.5)),
     "default": (
-        _wiener(_neighbours(6, 1.8), 4, level=2.4),
+        _wiener(_neighbours(6, 2.1), 5, level=3),
         _wiener(_neighbours(6, 0.8), 4, 4, level=1.2),
         _wiener(COARSE, 4, 4, level=1.5),
     ),
     "best": (
-        _wiener(Blend(_neighbours(6, 1.8, size=32, step=3), SMOOTH, 0.3), 5, 4, 5, level=2.4),
+        _wiener(Blend(_neighbours(6, 2.1, size=32, step=3), SMOOTH, 0.3), 5, 6, 5, level=3),
         _wiener(_neighbours(6, 0.8, size=32, step=3), 5, 4, 4, level=1.2),
         _wiener(COARSE, 5, 4, 4, level=1.5),
     ),
