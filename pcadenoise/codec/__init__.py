@@ -10,5 +10,5 @@ Each part imports only those below it:
     wire        plain fields
 
 Nothing that a decoder runs uses `fastmath`, BLAS or fused multiply-add on samples, so a file decodes to the same bits
-on every processor. Constants are part of the format unless they are marked as the encoder's.
+on every processor. Any constant that a decoder reads is part of the format, and tests/golden holds it in place.
 """

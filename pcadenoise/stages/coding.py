@@ -86,7 +86,7 @@ def check_one_rate(**rates: object) -> None:
         raise OptionError(f"{' and '.join(given)} each set the rate; give only one")
 
 
-def parse_size(size: int | str) -> int:
+def parse_size(size: float | str) -> int:
     """Bytes, from a number or from text such as `200k` (200,000), `1.5MB` or `64KiB`."""
     if isinstance(size, str):
         match = re.fullmatch(r"(\d{1,15}(?:\.\d*)?|\.\d+) ?([a-z]*?)b?", size.strip().lower().replace("_", ""))

@@ -109,7 +109,7 @@ class Encoded:
 
         def make(region: Region) -> Task:
             place = (*region.item, *(start // side for start, side in zip(region.start, header.tile, strict=True)))
-            content = self.shelf.get(self.spans[np.ravel_multi_index(place, header.tile_counts)])
+            content = self.shelf.get(self.spans[int(np.ravel_multi_index(place, header.tile_counts))])
             return Task(decode_tile, header.shared, region.shape, content)
 
         return Tiled.from_tiles((*layout.batch, *layout.space, layout.channels), header.shared.dtype, header.tile, make)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.codec.entropy.vectors import LENGTH, add_scaled, dot
+from pcadenoise.codec.transform.casts import int64
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import inlined
 
@@ -71,7 +72,7 @@ def code_plain_bits(coder: Coder, count: int, value: int) -> int:
     """The low `count` bits of `value`, highest first, each as likely 0 as 1."""
     coded = 0
     for place in range(count - 1, -1, -1):
-        coded |= code_bit(coder, np.int64(32768), value >> place & 1) << place
+        coded |= code_bit(coder, int64(32768), value >> place & 1) << place
     return coded
 
 
@@ -80,8 +81,8 @@ def decide(coder: Coder, row: int, answer: bool) -> bool:
     """A yes or no, predicted from the features by a row of weights, which then learns from it."""
     weights, features = coder.weights[row], coder.features
     logit = dot(weights, features)
-    probability = np.int64(_PROBABILITY[min(max(logit >> 16, -LOGIT_LIMIT), LOGIT_LIMIT) + LOGIT_LIMIT])
-    bit = code_bit(coder, probability, np.int64(answer))
+    probability = int64(_PROBABILITY[min(max(logit >> 16, -LOGIT_LIMIT), LOGIT_LIMIT) + LOGIT_LIMIT])
+    bit = code_bit(coder, probability, int64(answer))
     add_scaled(weights, features, ((bit << 16) - probability) * weights[RATE])
     weights[RATE] -= (weights[RATE] - LAST_RATE) >> RATE_DECAY
     return bit == 1
@@ -95,7 +96,7 @@ def code_magnitude(coder: Coder, first_row: int, shift: int, magnitude: int) -> 
         coded += 1
     if coded == UNARY_LIMIT:
         excess, length = upper - UNARY_LIMIT + 1, 0
-        while length < MAGNITUDE_BITS and code_plain_bits(coder, np.int64(1), np.int64(excess >> length > 1)):
+        while length < MAGNITUDE_BITS and code_plain_bits(coder, int64(1), int64(excess >> length > 1)):
             length += 1
         coded += (1 << length) + code_plain_bits(coder, length, excess) - 1
     return min(coded << shift | code_plain_bits(coder, shift, magnitude), 2**MAGNITUDE_BITS - 1)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.codec.entropy.arithmetic import FEATURES, ONE, UNARY_ROWS, Coder, code_magnitude, decide, log_feature
+from pcadenoise.codec.transform.casts import int64
 from pcadenoise.codec.transform.geometry import Geometry, Node
 from pcadenoise.codec.transform.trellis import NEXT_STATE
 from pcadenoise.core.arrays import Array
@@ -66,7 +67,7 @@ def code_levels(model: Model, node: Node, group: int, size: int, count: int) -> 
     for index in range(size):
         down, along, band, progress = 0, index, index * BANDS >> 10, 0
         if is_leaf:
-            down, along, progress = np.int64(scan[index, 0]), np.int64(scan[index, 1]), log_feature(index)
+            down, along, progress = int64(scan[index, 0]), int64(scan[index, 1]), log_feature(index)
             group, band = (along > 0) + 2 * (down > 0), _band(node, down, along)
         row, column, rows = top + down, left + along, model.first_row + group * ROWS
         remembered = _matching(model.earlier.memory, earlier, node, down, along)
@@ -125,14 +126,14 @@ def _patches_around(model: Model, node: Node) -> tuple[Node, Node, Node, int]:
     # At a border the one neighbour stands for both; the first patch looks at itself, and finds zeros.
     upper = (top - 1, middle_column) if top else (middle_row, max(left - 1, 0))
     former = (middle_row, left - 1) if left else upper
-    reach = np.int64(model.maps.reach[upper]) + model.maps.reach[former]
+    reach = int64(model.maps.reach[upper]) + model.maps.reach[former]
     earlier = _patch_at(model.earlier, (middle_row, middle_column))
     return _patch_at(model.maps, upper), _patch_at(model.maps, former), earlier, reach
 
 
 @inlined
 def _patch_at(maps: Maps, place: tuple[int, int]) -> Node:
-    orders = np.int64(maps.orders[place])
+    orders = int64(maps.orders[place])
     row_order, column_order = orders >> 4, orders & 15
     return place[0] >> row_order << row_order, place[1] >> column_order << column_order, row_order, column_order
 
@@ -141,7 +142,7 @@ def _patch_at(maps: Maps, place: tuple[int, int]) -> Node:
 def _matching(values: Array, other: Node, node: Node, down: int, along: int) -> int:
     """The entry of a map, in the patch `other`, at the frequency that (down, along) has in `node`."""
     row, column = other[0] + (down << other[2] >> node[2]), other[1] + (along << other[3] >> node[3])
-    return np.int64(values[_inside(row, column)])
+    return int64(values[_inside(row, column)])
 
 
 @inlined
@@ -151,7 +152,7 @@ def _band(node: Node, down: int, along: int) -> int:
 
 @inlined
 def _size_at(seen: Array, row: int, column: int) -> int:
-    return abs(np.int64(seen[_inside(row, column)]))
+    return abs(int64(seen[_inside(row, column)]))
 
 
 @inlined
@@ -184,18 +185,18 @@ def _describe_neighbours(
 def _describe_lasting(model: Model, row: int, column: int, shift: int) -> None:
     """An untransformed plane has no use for features 11, 12 and 14, and looks longer at the earlier planes instead."""
     features, memory = model.coder.features, model.earlier.memory
-    across = np.int64(memory[_inside(row, column - 1)]) + memory[_inside(row, column + 1)]
-    behind = np.int64(memory[_inside(row, column - 1)]) + memory[_inside(row - 1, column)]
+    across = int64(memory[_inside(row, column - 1)]) + memory[_inside(row, column + 1)]
+    behind = int64(memory[_inside(row, column - 1)]) + memory[_inside(row - 1, column)]
     around = across + memory[_inside(row - 1, column)] + memory[_inside(row + 1, column)]
     features[11] = log_feature(2 * around >> shift) - 2 * ONE
     features[12] = log_feature(4 * behind >> shift) - 2 * ONE
-    features[14] = log_feature(np.int64(model.lasting[row, column]) >> shift + 1) - 2 * ONE
+    features[14] = log_feature(int64(model.lasting[row, column]) >> shift + 1) - 2 * ONE
 
 
 @inlined
 def _sign_at(seen: Array, row: int, column: int) -> int:
     value = seen[_inside(row, column)]
-    return np.int64(value > 0) - np.int64(value < 0)
+    return int64(value > 0) - int64(value < 0)
 
 
 @inlined

@@ -1,7 +1,7 @@
 """The entropy model's weights at the start of a stream. They adapt from the first decision on.
 
 Starting from these rather than from zeros saves the bytes of learning, which matters in small files. They are the mean
-of where adaptation ends on scikit-image's sample pictures. They are part of the format: changing one breaks every file.
+of where adaptation ends on scikit-image's samples. They are part of the format: changing one breaks every file.
 """
 
 import functools

@@ -9,6 +9,7 @@ from pcadenoise.codec.entropy.contexts import BANDS, GROUPS, MARGIN, ROWS, SIDE,
 from pcadenoise.codec.entropy.priors import first_weights
 from pcadenoise.codec.entropy.walks import code_plane
 from pcadenoise.codec.transform.geometry import Geometry
+from pcadenoise.codec.wire import require
 from pcadenoise.core.arrays import Array
 
 NO_TREE, NO_COUNTS = np.zeros((0, 5), np.int32), np.zeros(0, np.int32)
@@ -55,7 +56,9 @@ class Stream:
         fading, first_row = min(planes.bit_length(), SLOWEST_FADING), GROUPS * ROWS * (planes > 0)
         model = Model(coder, geometry, levels, maps, earlier, typical, lasting, fading, first_row)
         nodes = code_plane(model, group, tree, counts)
-        if not coder.registers[DECODING]:
+        if coder.registers[DECODING]:
+            require(coder.registers[POSITION] <= len(coder.content) + 3, "a stream runs past its end")
+        else:
             self._written.append(coder.content[: coder.registers[POSITION]].tobytes())
             coder.registers[POSITION] = 0
         return nodes
@@ -79,8 +82,8 @@ class Stream:
         return self.read_plane(rows, columns, SIDE)
 
     def finish(self) -> bytes:
-        """All that was written. One more byte puts the value inside the final range, and zeros go without saying."""
-        return (b"".join(self._written) + bytes([-(-int(self._coder.registers[LOW]) >> 24)])).rstrip(b"\0")
+        """All that was written. One more byte, with zeros after it, puts the value inside the final range."""
+        return b"".join(self._written) + bytes([-(-int(self._coder.registers[LOW]) >> 24)])
 
 
 def _blank_maps(geometry: Geometry) -> Maps:

@@ -4,11 +4,13 @@ numba unrolls so short a loop into scalar code. These are the same
 64-bit integer sums as vectors, which LLVM maps to whatever the processor has.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
+
+intrinsic: Callable[[Any], Callable[..., int]] = extending.intrinsic  # callers leave out the first argument
 
 LENGTH = 16
 _NARROW, _WIDE = (ir.VectorType(ir.IntType(bits), LENGTH) for bits in (32, 64))

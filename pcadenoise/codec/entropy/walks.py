@@ -4,6 +4,7 @@ import numpy as np
 
 from pcadenoise.codec.entropy.arithmetic import FEATURES, ONE, decide
 from pcadenoise.codec.entropy.contexts import ACROSS, MEAN, SPLIT, Maps, Model, code_levels
+from pcadenoise.codec.transform.casts import int64
 from pcadenoise.codec.transform.geometry import (
     LEAF,
     ORDERS,
@@ -32,12 +33,12 @@ def code_plane(model: Model, group: int, tree: Array, counts: Array) -> int:
             for left in range(0, columns.length, PIECE):
                 size = min(PIECE, columns.length - left)
                 count = size * _any_level(model.levels[top, left : left + size])
-                code_levels(model, (top, left, np.int64(0), np.int64(0)), group, size, count)
+                code_levels(model, (top, left, int64(0), int64(0)), group, size, count)
         return 0
     stack, index = np.empty((2 * ORDERS, 5), np.int32), 0
     for top in range(0, rows.padded, 1 << rows.root):
         for left in range(0, columns.padded, 1 << columns.root):
-            set_node(stack, np.int64(0), (top, left, rows.root, columns.root), np.int64(LEAF))
+            set_node(stack, int64(0), (top, left, rows.root, columns.root), int64(LEAF))
             depth = 1
             while depth:
                 depth -= 1
@@ -47,7 +48,7 @@ def code_plane(model: Model, group: int, tree: Array, counts: Array) -> int:
                 if split:
                     depth = push_halves(model.geometry, stack, depth, node, split)
                 else:
-                    counts[index] = code_levels(model, node, group, 1 << node[2] + node[3], np.int64(counts[index]))
+                    counts[index] = code_levels(model, node, group, 1 << node[2] + node[3], int64(counts[index]))
                     _mark_leaf(model.maps, node, counts[index])
                 index += 1
     return index
@@ -70,9 +71,9 @@ def _code_split(model: Model, node: Node, split: int) -> int:
         return LEAF
     middle_row, middle_column = top + (1 << row_order >> 1), left + (1 << column_order >> 1)
     own = 16 * row_order + column_order
-    above = np.int64(model.maps.orders[top - 1, middle_column]) if top else own
-    beside = np.int64(model.maps.orders[middle_row, left - 1]) if left else own
-    earlier = np.int64(model.earlier.orders[middle_row, middle_column]) or own
+    above = int64(model.maps.orders[top - 1, middle_column]) if top else own
+    beside = int64(model.maps.orders[middle_row, left - 1]) if left else own
+    earlier = int64(model.earlier.orders[middle_row, middle_column]) or own
     features[0], features[1], features[2] = 1, rows.root - row_order - 2, columns.root - column_order - 2
     features[3], features[4] = (above >> 4) - row_order, (above & 15) - column_order
     features[5], features[6] = (beside >> 4) - row_order, (beside & 15) - column_order

@@ -135,9 +135,9 @@ class Compressor:
         tile, data = header.tile, self.data
         if data.channels <= 4 and len(tile) < 3:
             multiple = header.shared.basis.size if header.shared.basis else 64
-            tile = plan_tile(data.space, 1, TILE_POSITIONS // 8, multiple)
+            tile = plan_tile(data.space, 1, TILE_POSITIONS // 24, multiple)
         regions = list(data.retiled(tile).regions())
-        count = min(len(regions), max(2, KEPT_VALUES // 2 // (math.prod(tile) * data.channels)))
+        count = min(len(regions), max(2, KEPT_VALUES * 3 // 4 // (math.prod(tile) * data.channels)))
         chosen = [regions[index] for index in np.random.default_rng(0).permutation(len(regions))[:count]]
         share = sum(math.prod(region.shape) for region in chosen) / math.prod(data.shape[:-1])
         return Coding(header, chosen, functools.partial(self._encoder_for, header.shared, patches), True, share)

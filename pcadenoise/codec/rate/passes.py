@@ -19,7 +19,7 @@ from pcadenoise.core.regions import Region
 from pcadenoise.core.tasks import Task, run_tasks
 from pcadenoise.core.threads import thread_map
 
-RUNG = OCTAVE // 6  # the most by which streamed tiles' steps differ: 12%, near enough to cost next to nothing
+RUNG = OCTAVE // 4  # the most by which streamed tiles' steps differ; near its optimum, size barely depends on that
 GOLDEN_RATIO = (math.sqrt(5) - 1) / 2  # its multiples spread the tiles' turns evenly
 
 

@@ -10,13 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcadenoise.codec.rate.goals import Goal
-from pcadenoise.codec.rate.passes import Coding, Pass, Tile
+from pcadenoise.codec.rate.passes import GOLDEN_RATIO, Coding, Pass, Tile
 from pcadenoise.codec.tiles.scale import LARGEST_CODE, OCTAVE
 from pcadenoise.codec.tiles.sketch import CODES
 
 MOST_TRIES = 30
-LUCKY_VALUES = 2**15  # the error of so few samples moves in jumps, and nearby steps are tried in the hope of landing
-LUCKY_TRIES = 60
+NEARBY_TRIES, NEARBY_VALUES = 400, 2**24  # the most steps, and values in all, that are tried around a jump
 FLATTEST = 1e-9  # dB a code
 
 
@@ -75,14 +74,16 @@ class Search:
             last, trial = trial, coding.at(position)
             measured = self.goal.direction * (self._miss(trial) - miss) / (position - last.position)
             best, self.slope = min(best, trial, key=self._rank), max(self.slope / 4, measured, FLATTEST)
-        return self._try_nearby(coding, best) if len(ends) == 2 and coding.values <= LUCKY_VALUES else best
+        return self._try_nearby(coding, best) if len(ends) == 2 else best
 
     def _try_nearby(self, coding: Coding, best: Pass) -> Pass:
-        centre = best.position
-        for attempt in range(LUCKY_TRIES):
-            best = min(best, coding.at(centre + 3 * (attempt // 2 + 1) * (-1) ** attempt), key=self._rank)
+        """A file of a few scores moves in jumps, which can straddle the target; other steps jump elsewhere."""
+        centre, tries = best.position, min(NEARBY_TRIES, NEARBY_VALUES // coding.values)
+        for attempt in range(1, tries + 1):
             if self._has_landed(best):
                 break
+            offset = (attempt * GOLDEN_RATIO % 1 - 0.5) * 3 * OCTAVE * min(1, 2 * attempt / tries + 0.1)
+            best = min(best, coding.at(min(max(centre + offset, 0), LARGEST_CODE)), key=self._rank)
         return best
 
     def _miss(self, trial: Pass) -> float:

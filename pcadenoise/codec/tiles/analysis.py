@@ -4,7 +4,7 @@ import numpy as np
 
 from pcadenoise.codec.tiles.planes import EMPTY, MOST_ROTATIONS, TRANSFORMED, UNTRANSFORMED, Plane, Quantised
 from pcadenoise.codec.transform.bases import Synthesis, with_margins
-from pcadenoise.codec.transform.geometry import LEAF, Geometry
+from pcadenoise.codec.transform.geometry import FINEST, LEAF, Geometry
 from pcadenoise.codec.transform.learning import Patches, lay_out, learn_rotations, project
 from pcadenoise.codec.transform.partition import choose_tree, estimated_bits
 from pcadenoise.codec.transform.quantiser import FULL_GAIN, LEAST_WORTH, Source, quantise_untransformed
@@ -14,6 +14,7 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.threads import thread_map
 
 LEAST_CORRELATION = 0.08  # between neighbours; a plane with less is noise, which no transform helps
+SOFT = 0.15  # a picture with less of its detail at the finest scale does better with larger patches and laps
 SIGNAL_FINEST = (2, 4, 6, 8)  # the smallest patches that a signal tries; larger ones lap further, which suits tones
 SIGNAL_TRIAL = 2**16  # samples that it tries them on
 
@@ -70,14 +71,26 @@ class Analysis:
 def _choose_geometry(planes: Array) -> Geometry:
     _, height, width = planes.shape
     if height > 1:
-        return Geometry.of(height, width)
+        return Geometry.of(height, width, FINEST + (len(planes) <= 4 and _is_soft(planes[0])))
     middle = planes[0, :, max(0, width - SIGNAL_TRIAL) // 2 :][:, :SIGNAL_TRIAL]
 
     def bits(finest: int) -> float:
-        geometry = Geometry.of(*middle.shape, finest)
+        geometry = Geometry.of(1, middle.size, finest)
         return choose_tree(with_margins(middle, geometry), geometry)[1]
 
     return Geometry.of(height, width, min(SIGNAL_FINEST, key=bits))
+
+
+def _is_soft(plane: Array) -> bool:
+    """Counts the differences that would outlast quantising, at four scales."""
+    counts = []
+    for _ in range(4):
+        plane = plane[: len(plane) // 2 * 2, : plane.shape[1] // 2 * 2]
+        sums, gaps = plane[::2] + plane[1::2], plane[::2] - plane[1::2]
+        details = sums[:, ::2] - sums[:, 1::2], gaps[:, ::2] + gaps[:, 1::2]
+        counts.append(sum(np.count_nonzero(np.abs(detail) > 3) for detail in details))
+        plane = (sums[:, ::2] + sums[:, 1::2]) / 2
+    return bool(counts[0] < SOFT * sum(counts))
 
 
 def _mean_gain(groups: list[Patches], tree: Array) -> int:
@@ -86,5 +99,5 @@ def _mean_gain(groups: list[Patches], tree: Array) -> int:
     shapes, means = 16 * leaves[:, 2] + leaves[:, 3], np.empty(len(leaves))
     for orders, _, scores in groups:
         means[shapes == 16 * orders[0] + orders[1]] = scores[:, 0, 0] / 2 ** (sum(orders) / 2)
-    correlation = means[1:] @ means[:-1] / max(means @ means, 1e-9)
+    correlation = float(means[1:] @ means[:-1] / (means @ means + 1e-9))
     return int(np.clip(round(2 * FULL_GAIN * correlation), 0, FULL_GAIN))

@@ -72,7 +72,7 @@ def as_integers(direction: Array, resolution: float, pivots: list[int]) -> Array
     free = np.ones(len(direction), bool)
     free[pivots] = False
     sizes = np.abs(direction) * free
-    sizes *= min(resolution, FINEST_RESOLUTION) / max(np.linalg.norm(sizes), 1e-300)
+    sizes *= min(resolution, FINEST_RESOLUTION) / max(float(np.linalg.norm(sizes)), 1e-300)
     integers = (np.sign(direction) * np.floor(sizes + ROUNDING)).astype(np.int32)
     if not integers.any():
         integers[np.argmax(sizes + free)] = 1

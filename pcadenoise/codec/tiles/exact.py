@@ -74,9 +74,7 @@ def _repeats(block: Array) -> tuple[Method, bytes, bytes]:
     positions = np.ascontiguousarray(_bits(block)).reshape(-1, block.shape[-1])
     width = positions[0].nbytes
     if 1 < width <= 8:
-        keys = np.zeros((len(positions), 8), np.uint8)
-        keys[:, :width] = positions.view(np.uint8)
-        keys = keys.view(np.uint64).ravel()
+        keys = np.pad(positions.view(np.uint8), ((0, 0), (0, 8 - width))).view(np.uint64).ravel()
         if len(np.unique(keys[:: len(keys) // (2 * PROBED) | 1])) <= 256 and len(palette := np.unique(keys)) <= 256:
             colours = np.ascontiguousarray(palette.view(np.uint8).reshape(-1, 8)[:, :width]).view(block.dtype)
             fields = numbers(len(palette)) + packed(little_endian(colours))
@@ -91,11 +89,8 @@ def _predicted(samples: Array, planes: Shape) -> bytes:
     for divisor in _likely_divisors(samples):
         integers, strays = _as_fractions(samples, divisor)
         if np.count_nonzero(strays & np.isfinite(samples)) <= samples.size / 20:
-            return (
-                opening(Method.FRACTIONS, samples, strays)
-                + numbers(divisor)
-                + encode_integers(integers.reshape(planes))
-            )
+            fields = opening(Method.FRACTIONS, samples, strays) + numbers(divisor)
+            return fields + encode_integers(integers.reshape(planes))
     return opening(Method.INTEGERS) + encode_integers(_ordered(samples.view(f"i{samples.itemsize}")).reshape(planes))
 
 
@@ -104,11 +99,9 @@ def _likely_divisors(samples: Array) -> Iterator[int]:
     probe = probe[np.isfinite(probe) & (probe != 0)]
     # A grid as fine as the floats themselves fits anything, and saves nothing.
     finest = 2.0 ** np.finfo(samples.dtype).nmant / float(np.abs(probe).max(initial=1))
-    return (
-        each
-        for each in DIVISORS
-        if each <= max(1, 2 * finest) and _as_fractions(probe, each)[1].sum() <= probe.size / 100
-    )
+    for divisor in DIVISORS:
+        if divisor <= max(1, 2 * finest) and _as_fractions(probe, divisor)[1].sum() <= probe.size / 100:
+            yield divisor
 
 
 def _as_fractions(samples: Array, divisor: int) -> tuple[Array, Array]:

@@ -38,7 +38,9 @@ class PatchBasis:
     ) -> "PatchBasis":
         """`weights` are the root mean square scores over `count` patches; a heavier vector is stored more finely."""
         resolution = math.sqrt(max(count, 4 * len(mean))) / (BASIS_STEP * step)
-        directions, rows, pivots = change_basis(vectors.T, shape).astype(float), [], []
+        directions = change_basis(vectors.T, shape).astype(float)
+        rows: list[Array] = []
+        pivots: list[int] = []
         for index, weight in enumerate(weights):
             rows.append(as_integers(directions[:, index], weight * resolution, pivots))
             pivots.append(int(np.abs(rows[-1]).argmax()))

@@ -28,8 +28,8 @@ class Rotation(NamedTuple):
     turn: int
 
     def apply(self, vectors: Array) -> None:
-        cosine, sine = TURN_UNIT**2 - self.turn**2, 2 * TURN_UNIT * self.turn
-        cosine, sine = (np.float32(part / (TURN_UNIT**2 + self.turn**2)) for part in (cosine, sine))
+        sides = TURN_UNIT**2 - self.turn**2, 2 * TURN_UNIT * self.turn
+        cosine, sine = (np.float32(side / (TURN_UNIT**2 + self.turn**2)) for side in sides)
         first, second = vectors[self.first], vectors[self.second]
         vectors[self.first], vectors[self.second] = cosine * first + sine * second, cosine * second - sine * first
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcadenoise.codec.transform.casts import int64
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import inlined
 
@@ -95,7 +96,7 @@ def _scans(row_root: int, column_root: int) -> tuple[Array, Array]:
 @inlined
 def node_at(tree: Array, index: int) -> Node:
     node = tree[index]
-    return np.int64(node[0]), np.int64(node[1]), np.int64(node[2]), np.int64(node[3])
+    return int64(node[0]), int64(node[1]), int64(node[2]), int64(node[3])
 
 
 @inlined

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from pcadenoise.codec.transform.bases import analysis_basis
+from pcadenoise.codec.transform.casts import float32, int64
 from pcadenoise.codec.transform.geometry import (
     LEAF,
     ORDERS,
@@ -20,7 +21,7 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import inlined, kernel
 
 # A score of x steps is taken to cost log2(1 + SLOPE |x|) bits, and a patch PATCH_BITS more.
-SLOPE = np.float32(1.9)
+SLOPE = float32(1.9)
 PATCH_BITS = 2.0
 STRIP = 2**16  # samples tried at a time, so that their scores stay in the cache
 
@@ -78,14 +79,12 @@ def _add_bits(scores: Array, row_order: int, column_order: int, bits: Array) -> 
             line = scores[row]
             for column in range(len(sums)):
                 # The bits of a float, read as an integer, are close to its logarithm.
-                sums[column] += np.float32(np.float32(1) + SLOPE * abs(line[column])).view(np.int32) - np.int32(
-                    127 << 23
-                )
+                sums[column] += np.float32(float32(1) + SLOPE * abs(line[column])).view(np.int32) - np.int32(127 << 23)
         for left in range(0, len(sums), 1 << column_order):
-            total = np.float32(0)
+            total = float32(0)
             for column in range(left, min(left + (1 << column_order), len(sums))):
                 total += sums[np.uint64(column)]
-            bits[patch_row, left >> column_order] += total * np.float32(2**-23)
+            bits[patch_row, left >> column_order] += total * float32(2**-23)
 
 
 @kernel
@@ -99,13 +98,13 @@ def _cheapest_tree(geometry: Geometry, bits: Array, splits: Array, tree: Array) 
     for top in range(0, rows.padded, 1 << rows.root):
         for left in range(0, columns.padded, 1 << columns.root):
             total += bits[-1, -1, top >> rows.root, left >> columns.root]
-            set_node(stack, np.int64(0), (top, left, rows.root, columns.root), np.int64(LEAF))
+            set_node(stack, int64(0), (top, left, rows.root, columns.root), int64(LEAF))
             depth = 1
             while depth:
                 depth -= 1
                 node = node_at(stack, depth)
                 place = node[2] - rows.finest, node[3] - columns.finest, node[0] >> node[2], node[1] >> node[3]
-                split = np.int64(splits[place])
+                split = int64(splits[place])
                 set_node(tree, index, node, split)
                 index += 1
                 if split:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.codec.transform.bases import Synthesis
+from pcadenoise.codec.transform.casts import float32, int64
 from pcadenoise.codec.transform.geometry import LEAF, PIECE, SPLIT_COLUMNS, SPLIT_ROWS, Geometry, Node, node_at
 from pcadenoise.codec.transform.trellis import CLASSES, STATES, search
 from pcadenoise.core.arrays import Array
@@ -19,15 +20,15 @@ LARGEST_PATCH = 4096
 
 # The encoder's tuning, for the smallest photos at equal PSNR.
 LEAST_WORTH = 1.0  # a smaller score does not lengthen the coded part of a patch
-SCAN_COST = np.float32(0.015)  # of each entry that is coded, even as zero, as a squared error
-DEAD_ZONE = np.float32(0.7)  # a smaller neighbour is expected to become zero
+SCAN_COST = float32(0.015)  # of each entry that is coded, even as zero, as a squared error
+DEAD_ZONE = float32(0.7)  # a smaller neighbour is expected to become zero
 
 
 class Source(NamedTuple):
     """The scores to quantise, once multiplied by `scale`, and the encoder's room for one run of them."""
 
     scores: Array
-    scale: np.float32
+    scale: float
     prices: Array
     sizes: Array  # the scores' expected magnitudes, with a margin of 2
     run: Array  # in the order of the scan
@@ -40,7 +41,7 @@ class Source(NamedTuple):
         sizes = np.zeros(np.add(scores.shape, 4), np.float32)
         run, classes, chosen = (np.empty(LARGEST_PATCH, kind) for kind in (np.float32, np.uint8, np.int32))
         paths = np.empty((LARGEST_PATCH + 1, STATES), np.float32)
-        return cls(scores, np.float32(scale), prices, sizes, run, classes, paths, chosen)
+        return cls(scores, float32(scale), prices, sizes, run, classes, paths, chosen)
 
     @classmethod
     def none(cls) -> "Source":
@@ -61,8 +62,8 @@ def quantise_untransformed(source: Source, levels: Array) -> None:
             size = min(PIECE, width - left)
             for index in range(size):
                 source.run[index] = source.scores[row, left + index] * source.scale
-                source.classes[index] = _neighbourhood(source.sizes, row, left + index, np.float32(0))
-            search(source.run[:size], source.classes, source.prices, np.float32(0), source.paths, levels[row, left:])
+                source.classes[index] = _neighbourhood(source.sizes, row, left + index, float32(0))
+            search(source.run[:size], source.classes, source.prices, float32(0), source.paths, levels[row, left:])
 
 
 @kernel
@@ -82,7 +83,7 @@ def rebuild(
         if tree[index, 4] == LEAF:
             node = node_at(tree, index)
             scan = geometry.scan[geometry.scan_starts[node[2], node[3]] :][: 1 << node[2] + node[3]]
-            mean = _mean_around(plane, node) * np.float32(gain / FULL_GAIN)
+            mean = _mean_around(plane, node) * float32(gain / FULL_GAIN)
             if source.scores.size:
                 counts[index] = _quantise_leaf(source, mean, node, scan, levels)
             _invert_leaf(levels, mean, node, scan[: counts[index]], synthesis, lines, plane)
@@ -91,7 +92,7 @@ def rebuild(
 
 @inlined
 def _expected_size(score: float) -> float:
-    return min(abs(score), max(np.float32(0), (abs(score) - DEAD_ZONE) * np.float32(2)))
+    return min(abs(score), max(float32(0), (abs(score) - DEAD_ZONE) * float32(2)))
 
 
 @inlined
@@ -100,8 +101,8 @@ def _neighbourhood(sizes: Array, row: int, column: int, extra: float) -> int:
     box = sizes[row : row + 5, column : column + 5]
     near = (box[1, 2] + box[3, 2]) + (box[2, 1] + box[2, 3])
     ring = ((box[1, 1] + box[1, 3]) + (box[3, 1] + box[3, 3])) + ((box[0, 2] + box[4, 2]) + (box[2, 0] + box[2, 4]))
-    mean = (near + near + ring) * np.float32(1 / 16) + extra
-    return min(CLASSES - 1, np.int64(np.sqrt(mean) * np.float32(16) + np.float32(0.5)))
+    mean = (near + near + ring) * float32(1 / 16) + extra
+    return min(CLASSES - 1, int64(np.sqrt(mean) * float32(16) + float32(0.5)))
 
 
 @inlined
@@ -109,31 +110,31 @@ def _mean_around(plane: Array, node: Node) -> float:
     """The mean of the strips above and left of a patch: 2 samples deep, or in a signal an eighth of the patch."""
     top, left, row_order, column_order = node
     depth = 2 if row_order and column_order else max(2, 1 << row_order + column_order >> 3)
-    total, count = np.float32(0), 0
+    total, count = float32(0), 0
     for row in range(max(0, top - depth) if row_order else top, top):
         for column in range(left, left + (1 << column_order)):
             total, count = total + plane[np.uint64(row), np.uint64(column)], count + 1
     for row in range(top, top + (1 << row_order)):
         for column in range(max(0, left - depth) if column_order else left, left):
             total, count = total + plane[np.uint64(row), np.uint64(column)], count + 1
-    return total / np.float32(max(count, 1))
+    return total / float32(max(count, 1))
 
 
 @subkernel
 def _quantise_leaf(source: Source, mean: float, node: Node, scan: Array, levels: Array) -> int:
     scores, scale = source.scores, source.scale
-    top, left, count, least = node[0], node[1], len(scan), np.float32(LEAST_WORTH) / scale
+    top, left, count, least = node[0], node[1], len(scan), float32(LEAST_WORTH) / scale
     while count > 1 and abs(scores[_place(node, scan, count - 1)]) < least:
         count -= 1
     sizes = source.sizes[2:, 2:]
     for index in range(count):
         source.run[index] = scores[_place(node, scan, index)] * scale
-    source.run[0] -= mean * np.float32(np.sqrt(len(scan)))
+    source.run[0] -= mean * float32(np.sqrt(len(scan)))
     for index in range(count):
         sizes[_place(node, scan, index)] = _expected_size(source.run[index])
     for index in range(count):
         # The lowest frequencies have fewer neighbours, and are larger than those suggest.
-        row, column, extra = top + scan[index, 0], left + scan[index, 1], np.float32(1) / np.float32(index + 1)
+        row, column, extra = top + scan[index, 0], left + scan[index, 1], float32(1) / float32(index + 1)
         source.classes[index] = _neighbourhood(source.sizes, row, column, extra)
     for index in range(count):
         sizes[_place(node, scan, index)] = 0
@@ -168,7 +169,7 @@ def _invert_leaf(
             for entry in range(reached * width, (down + 1) * width):
                 lines[np.uint64(entry)] = 0
             reached = max(reached, down + 1)
-            _add_multiple(lines[down * width :][:width], np.float32(level), synthesis.columns[width - 1 + along])
+            _add_multiple(lines[down * width :][:width], float32(level), synthesis.columns[width - 1 + along])
     for row in range(height):
         target = plane[top + row, left : left + width]
         for column in range(width):
@@ -206,7 +207,7 @@ def _smooth_border(block: Array, border: int, lapping: Array, gaps: Array) -> No
                 block[np.uint64(border - 1 - distance), column] - block[np.uint64(border + distance), column]
             )
         for distance in range(len(lapping)):
-            shift = np.float32(0)
+            shift = float32(0)
             for other in range(len(lapping)):
                 shift += lapping[distance, other] * gaps[other]
             block[np.uint64(border - 1 - distance), column] += shift

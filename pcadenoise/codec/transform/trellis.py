@@ -7,6 +7,7 @@ leaves about 1 dB less error than rounding does at the same size.
 
 import numpy as np
 
+from pcadenoise.codec.transform.casts import float32, int64
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import inlined, subkernel
 
@@ -18,7 +19,7 @@ LARGEST_INDEX = 2**24
 
 # Costs are squared errors, in steps.
 CLASSES = LEVELS = 64
-UNREACHED = np.float32(1e30)
+UNREACHED = float32(1e30)
 
 
 def _prices(weight: float) -> Array:
@@ -41,7 +42,7 @@ def search(scores: Array, classes: Array, prices: Array, scan_cost: float, paths
     paths[0, 0] = 0
     for state in range(1, STATES):
         paths[0, state] = UNREACHED
-    least, count = np.float32(0), 0
+    least, count = float32(0), 0
     for index in range(len(scores)):
         size, costs, now, then = abs(scores[index]), prices[classes[index]], paths[index], paths[index + 1]
         options = (_candidates(size, 0, costs), _candidates(size, 1, costs))
@@ -51,7 +52,7 @@ def search(scores: Array, classes: Array, prices: Array, scan_cost: float, paths
             count, least = index + 1 if ending < least else count, min(ending, least)
         for state in range(STATES):
             by_even, by_uneven = _SOURCES[state, 0], _SOURCES[state, 1]
-            through_even = now[by_even] + min(options[by_even & 1][0], np.float32(0))
+            through_even = now[by_even] + min(options[by_even & 1][0], float32(0))
             then[state] = min(through_even, now[by_uneven] + options[by_uneven & 1][2]) + scan_cost
     _trace_back(scores[:count], classes, prices, paths, levels)
     return count
@@ -62,12 +63,12 @@ def _trace_back(scores: Array, classes: Array, prices: Array, paths: Array, leve
     following = 0
     for index in range(len(scores) - 1, -1, -1):
         size, costs, is_last = abs(scores[index]), prices[classes[index]], index == len(scores) - 1
-        least, best_state, best = np.float32(np.inf), 0, 0
+        least, best_state, best = float32(np.inf), 0, 0
         for way in range(2 * STATES if is_last else 2):
             state = way >> 1 if is_last else _SOURCES[following, way]
             even_cost, even, uneven_cost, uneven = _candidates(size, state & 1, costs)
             if even_cost > 0 and not is_last:
-                even_cost, even = np.float32(0), 0
+                even_cost, even = float32(0), 0
             cost = paths[index, state] + (uneven_cost if way & 1 else even_cost)
             if cost < least:
                 least, best_state, best = cost, state, uneven if way & 1 else even
@@ -78,7 +79,7 @@ def _trace_back(scores: Array, classes: Array, prices: Array, paths: Array, leve
 @inlined
 def _candidates(size: float, odd: int, costs: Array) -> tuple[float, int, float, int]:
     """The two nearest non-zero indices of one quantiser, the even one first, each with its cost beyond zero's."""
-    lower = max(1, np.int64(min((size + np.float32(odd)) * np.float32(0.5), np.float32(LARGEST_INDEX))))
+    lower = max(1, int64(min((size + float32(odd)) * float32(0.5), float32(LARGEST_INDEX))))
     even, uneven = lower + (lower & 1), lower | 1
     even_level, uneven_level = 2 * even - odd, 2 * uneven - odd
     return _cost(size, even_level, costs), even, _cost(size, uneven_level, costs), uneven
@@ -87,5 +88,5 @@ def _candidates(size: float, odd: int, costs: Array) -> tuple[float, int, float,
 @inlined
 def _cost(size: float, level: int, costs: Array) -> float:
     # Zero's error is capped, where zero is out of the question, so that huge scores do not drown the sums.
-    miss, zero_miss = size - np.float32(level), min(size, np.float32(8))
+    miss, zero_miss = size - float32(level), min(size, float32(8))
     return miss * miss - zero_miss * zero_miss + costs[np.uint64(min(level, LEVELS - 1))]

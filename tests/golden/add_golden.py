@@ -1,0 +1,73 @@
+"""Writes a small .pcaz file for each case that has none yet, and records what it decodes to.
+
+A file that exists is never rewritten: these stand for users' old files, which must decode to the same bits for ever.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import pcadenoise as pca
+from pcadenoise.codec.rate import compressor
+
+HERE = Path(__file__).parent
+
+
+def fingerprint(path):
+    """Everything that a file gives back, as JSON values."""
+    record = pca.open_compressed(path)
+    samples = np.asarray(record)
+    digest = hashlib.sha256(samples.tobytes()).hexdigest()
+    return [list(record.shape), record.axes, record.dtype.str, record.alpha, repr(record.metadata), digest]
+
+
+def cases():
+    rng, photo = np.random.default_rng(0), np.asarray(Image.open(HERE.parent.parent / "images" / "photo.png"))
+    crop, small, time = photo[60:207, 170:301], photo[100:133, 200:241], np.arange(5000)
+    spectra = np.exp(-(((np.arange(40) - np.array([[6], [20], [33]])) / 8) ** 2))
+    cube = rng.poisson(4 * small[:22, :25] @ spectra + 1).astype("u2")
+    tones = (3000 * np.sin(time**2 / 9000 + time / 3) + rng.normal(0, 2, 5000)).astype("i2")
+    beats = (500 * np.sin(time[:2000, None] / [23, 31]) ** 31 + rng.normal(0, 2, (2000, 2))).astype("f4")
+    volume = np.array([photo[100 + shift : 126 + shift, 200:230, 1] for shift in range(7)])
+    gaps = small / np.float32(7)
+    gaps[4:9, 3], gaps[20, 20, 1], gaps[..., 2] = np.nan, -np.inf, 1.5
+    rgba = pca.Data(np.dstack([small, small[::-1, :, 0]]), "YXS", {"format": "png", "icc": b"\0\1" * 40}, alpha=True)
+    return {
+        "psnr_photo": (crop, {"psnr": 36}),
+        "psnr_turned_basis": (np.repeat(photo[:256, :256:2, 1], 2, axis=1), {"psnr": 33}),
+        "psnr_cube": (cube, {"psnr": 44, "channel_axis": -1}),
+        "psnr_coarse_cube": (cube, {"psnr": 26, "channel_axis": -1}),
+        "psnr_tones": (tones, {"psnr": 50}),
+        "psnr_volume": (volume, {"psnr": 35}),
+        "psnr_grid": (gaps[:9, :9].astype(">f8") ** 0.5, {"psnr": 140}),
+        "psnr_many_channels": (np.sin(np.add.outer(time[:9], time[:1100]) / 40), {"psnr": 45, "channel_axis": -1}),
+        "psnr_tiles": (crop, {"psnr": 28}),
+        "size_alpha": (rgba, {"size": 1600}),
+        "noise_signal": (beats, {}),
+        "k_photo": (crop, {"k": 20}),
+        "k_volume": (volume, {"variance": 0.97}),
+        "k_signal": (beats, {"k": 6}),
+        "bounded_corrected": (crop, {"max_error": 20}),
+        "bounded_grid_gaps": (gaps, {"max_error": 0.2}),
+        "lossless_photo": (small, {"max_error": 0}),
+        "lossless_segments": (tones, {"max_error": 0}),
+        "lossless_floats": (np.sin(time[:900] / 70).astype("f4"), {"max_error": 0}),
+        "lossless_decimals": (beats[:500].astype("f8").round(2), {"max_error": 0}),
+        "lossless_labels": (np.kron(rng.integers(0, 9000, (5, 6)), np.ones((9, 9), int)), {}),
+        "lossless_mask": (np.tile(small[:9, :9, 0] > 150, (9, 9)), {}),
+    }
+
+
+if __name__ == "__main__":
+    index, usual = HERE / "expected.json", compressor.TILE_POSITIONS
+    expected = json.loads(index.read_text()) if index.exists() else {}
+    for name, (data, options) in cases().items():
+        if name not in expected:
+            compressor.TILE_POSITIONS = 2**12 if name.endswith("tiles") else usual
+            with (HERE / f"{name}.pcaz").open("xb") as file:
+                file.write(pca.compress(data, **options))
+            expected[name] = fingerprint(HERE / f"{name}.pcaz")
+    index.write_text("{\n" + ",\n".join(f"{json.dumps(k)}: {json.dumps(v)}" for k, v in expected.items()) + "\n}\n")
