@@ -197,6 +197,7 @@ def test_streamed_formats_never_hold_the_whole(tmp_path, sample, rewrite, monkey
         io.write(source, data)
     else:
         tifffile.imwrite(source, data.samples, **storage)
+    rewrite(source)  # so that no import is counted
     with use_threads(2):
         tracemalloc.start()
         copy = rewrite(source)
