@@ -48,7 +48,7 @@ def _of_data(source: Path, reader: Reader) -> Outcome:
         "input": how_read(data),
         "axes": f"{data.axes}, {'×'.join(map(str, data.shape))}",
         "range": f"{number(low)} to {number(high)}" if low <= high else "no finite sample",
-        **({"gaps": f"{run.summary.gaps:,} NaN or infinite samples"} if run.summary.gaps else {}),
+        **({"gaps": f"{run.summary.gaps:,} NaN, infinite or no-data samples"} if run.summary.gaps else {}),
         "noise": run.noise,
         "metadata": ", ".join(metadata) or "none",
     }

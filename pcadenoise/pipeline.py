@@ -63,7 +63,7 @@ class Run:
         if source.alpha:
             alpha = data.map(lambda block: block[..., -1:], channels=1)
             data = data.map(lambda block: block[..., :-1], channels=data.channels - 1)
-        return cls(source, layout, data, alpha, given=given)
+        return cls(source, layout, dataclasses.replace(data, no_data=source.no_data), alpha, given=given)
 
     @property
     def summary(self) -> Summary:

@@ -1,6 +1,7 @@
 """The data record: samples, what their axes mean, and the metadata that travels with them."""
 
 import dataclasses
+import math
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, Literal, TypeAlias
@@ -48,6 +49,16 @@ class Data:
     @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.samples.dtype)
+
+    @property
+    def no_data(self) -> float | None:
+        """The value that marks missing samples, if `metadata["no_data"]` names one that the dtype can hold."""
+        marker = self.metadata.get("no_data")
+        if not isinstance(marker, int | float) or self.dtype.kind == "b":
+            return None
+        with np.errstate(all="ignore"):
+            stored = np.array(float(marker)).astype(self.dtype).item()
+        return stored if math.isfinite(stored) and (self.dtype.kind == "f" or stored == marker) else None
 
     def replace(self, **changes: Any) -> "Data":
         return dataclasses.replace(self, **changes)

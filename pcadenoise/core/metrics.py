@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.regions import plan_tile
-from pcadenoise.core.samples import Summary, fill_gaps
+from pcadenoise.core.samples import Summary, fill_gaps, find_gaps, may_have_gaps
 from pcadenoise.core.tiles import Tiled
 
 SSIM_WINDOW = 7  # scikit-image's
@@ -27,15 +27,16 @@ class Errors:
     largest: float
 
     @classmethod
-    def of(cls, reference: Array, result: Array) -> "Errors":
-        gaps = distance(reference, result).ravel()
-        if "f" in (reference.dtype.kind, result.dtype.kind) and not (finite := np.isfinite(gaps)).all():
-            gaps = gaps[finite]
-        return cls(gaps.size, float(gaps @ gaps), float(gaps.max(initial=0)))
+    def of(cls, reference: Array, result: Array, no_data: float | None = None) -> "Errors":
+        misses = distance(reference, result)
+        if may_have_gaps(np.result_type(reference, result), no_data):
+            misses = misses[np.isfinite(misses) & ~find_gaps(reference, no_data)]
+        return cls(misses.size, float(np.vdot(misses, misses)), float(misses.max(initial=0)))
 
     @classmethod
     def between(cls, reference: Tiled, result: Tiled) -> "Errors":
-        return result.reduce(cls.of, cls.merge, reference)
+        no_data = reference.no_data
+        return result.reduce(lambda ours, theirs: cls.of(theirs, ours, no_data), cls.merge, reference)
 
     def merge(self, other: "Errors") -> "Errors":
         return Errors(self.count + other.count, self.squares + other.squares, max(self.largest, other.largest))

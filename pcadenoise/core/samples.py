@@ -1,4 +1,7 @@
-"""Sample values: their range, their gaps (NaN and infinities), and the way back from float to a dtype."""
+"""Sample values: their range, their gaps, and the way back from float to a dtype.
+
+A gap is a NaN, an infinity, or a sample that equals the `no_data` value which its file declares.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,30 +13,31 @@ from pcadenoise.core.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """Each channel's least and greatest finite value (+inf and −inf if it has none), and the number of gaps."""
+    """Each channel's least and greatest value (+inf and −inf if it has none), and the number of gaps."""
 
     low: Array
     high: Array
     gaps: int
     dtype: np.dtype[Any]
+    no_data: float | None = None
 
     @classmethod
-    def of(cls, block: Array) -> "Summary":
-        gaps = block.size - int(np.count_nonzero(np.isfinite(block))) if block.dtype.kind == "f" else 0
+    def of(cls, block: Array, no_data: float | None = None) -> "Summary":
+        gaps = int(np.count_nonzero(find_gaps(block, no_data))) if may_have_gaps(block.dtype, no_data) else 0
         low = high = block
         if gaps:
-            low, high = (np.where(np.isfinite(block), block, end) for end in (np.inf, -np.inf))
+            low, high = (np.where(find_gaps(block, no_data), end, block) for end in (np.inf, -np.inf))
         while low.ndim > 1:  # axis by axis is several times quicker than all at once when channels are few
             low, high = low.min(axis=0), high.max(axis=0)
-        return cls(low.astype(float), high.astype(float), gaps, block.dtype)
+        return cls(low.astype(float), high.astype(float), gaps, block.dtype, no_data)
 
     def merge(self, other: "Summary") -> "Summary":
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Summary(low, high, self.gaps + other.gaps, self.dtype)
+        return Summary(low, high, self.gaps + other.gaps, self.dtype, self.no_data)
 
     @property
     def dead(self) -> Array:
-        """Which channels have no finite sample."""
+        """Which channels are all gaps."""
         return self.low > self.high
 
     @property
@@ -52,19 +56,30 @@ class Summary:
         return np.where(self.dead, 0, self.low) / 2 + np.where(self.dead, 0, self.high) / 2
 
 
+def may_have_gaps(dtype: np.dtype[Any], no_data: float | None) -> bool:
+    return dtype.kind == "f" or no_data is not None
+
+
+def find_gaps(block: Array, no_data: float | None = None) -> Array:
+    gaps = ~np.isfinite(block)
+    return gaps if no_data is None else gaps | (block == no_data)
+
+
 def fill_gaps(block: Array, summary: Summary) -> Array:
-    """`block` (*space, channels) with each gap set to its channel's nearest finite sample, or mid-range if none."""
-    if not summary.gaps or (finite := np.isfinite(block)).all():
+    """`block` (*space, channels) with each gap set to its channel's nearest sample, or mid-range if there is none."""
+    if not summary.gaps or not (gaps := find_gaps(block, summary.no_data)).any():
         return block
     from scipy.ndimage import distance_transform_edt
 
-    filled, middle = block.copy(), summary.middle
-    for channel in np.flatnonzero(~finite.all(axis=tuple(range(block.ndim - 1)))):
-        if finite[..., channel].any():
-            nearest = distance_transform_edt(~finite[..., channel], return_distances=False, return_indices=True)
-            filled[..., channel] = block[..., channel][tuple(nearest)]
-        else:
+    filled, middle, pattern = block.copy(), summary.middle, None
+    for channel in np.flatnonzero(gaps.any(axis=tuple(range(block.ndim - 1)))):
+        if gaps[..., channel].all():
             filled[..., channel] = middle[channel]
+            continue
+        if pattern is None or not np.array_equal(pattern, gaps[..., channel]):  # a cube's bands mostly share theirs
+            pattern = gaps[..., channel]
+            nearest = tuple(distance_transform_edt(pattern, return_distances=False, return_indices=True))
+        filled[..., channel] = block[..., channel][nearest]
     return filled
 
 
@@ -83,9 +98,9 @@ def cast(values: Array, dtype: np.dtype[Any]) -> Array:
     return np.clip(rounded, limits.min, top, out=rounded).astype(dtype)
 
 
-def cast_like(values: Array, original: Array) -> Array:
-    """`values` in the dtype of `original`, with its gaps back in their places."""
+def cast_like(values: Array, original: Array, no_data: float | None = None) -> Array:
+    """`values` in the dtype of `original`, with its gaps back in their places and no new ones."""
     samples = cast(values, original.dtype)
-    if original.dtype.kind == "f":
-        np.copyto(samples, original, where=~np.isfinite(original))
+    if may_have_gaps(original.dtype, no_data):
+        np.copyto(samples, original, where=find_gaps(original, no_data) | find_gaps(samples, no_data))
     return samples

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from pcadenoise.core.arrays import Array, Samples, Shape
 from pcadenoise.core.regions import Region, plan_tile, tiles_touching
-from pcadenoise.core.samples import Summary
+from pcadenoise.core.samples import Summary, cast_like
 from pcadenoise.core.spool import allocate
 from pcadenoise.core.tasks import Task, read_block, run_tasks
 
@@ -41,6 +41,7 @@ class Tiled:
     tile: Shape
     task_for: Callable[[Region], Task] = dataclasses.field(repr=False)
     stored: bool = False  # reading it again computes nothing
+    no_data: float | None = None  # a value that marks gaps, as NaN does
 
     @classmethod
     def of(cls, samples: Samples, dimensions: int | None = None) -> "Tiled":
@@ -84,7 +85,7 @@ class Tiled:
     @functools.cached_property
     def summary(self) -> Summary:
         """The range and the gaps, found in one pass and remembered."""
-        return self.reduce(Summary.of, Summary.merge)
+        return self.reduce(functools.partial(Summary.of, no_data=self.no_data), Summary.merge)
 
     def regions(self) -> Iterator[Region]:
         """The tiles, item by item and in row-major order."""
@@ -110,6 +111,10 @@ class Tiled:
             return Task(function, *(value.task_for(region) for value in (self, *others)))
 
         return Tiled((*self.shape[:-1], channels or self.channels), np.dtype(dtype or self.dtype), self.tile, task_for)
+
+    def cast_like(self, original: "Tiled") -> "Tiled":
+        """These floats in the dtype of `original`, with its gaps back in their places."""
+        return self.map(functools.partial(cast_like, no_data=original.no_data), original, dtype=original.dtype)
 
     def map_tiles(
         self,
@@ -159,7 +164,7 @@ class Tiled:
             return self
         room = allocate(self.shape, self.dtype)
         self.store(room)
-        return Tiled.of(room, len(self.tile)).retiled(self.tile)
+        return dataclasses.replace(self, task_for=Tiled.of(room, len(self.tile)).task_for, stored=True)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         whole = np.empty(self.shape, dtype or self.dtype)

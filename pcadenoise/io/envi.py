@@ -17,6 +17,7 @@ SIZES = {"Y": "lines", "X": "samples", "C": "bands"}
 INTERLEAVES = {"bsq": "CYX", "bil": "YCX", "bip": "YXC"}
 SAMPLE_SUFFIXES = (".img", "", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".hyspex", ".cube")
 STORAGE = (*SIZES.values(), "header offset", "data type", "byte order")  # rewritten from the samples
+NO_DATA = "data ignore value"
 UNSUPPORTED = ("major frame offsets", "minor frame offsets", "file compression")
 DATA_TYPES = {np.dtype(letter).name: code for code, letter in envi.envi_to_dtype.items()}
 
@@ -30,7 +31,8 @@ def read(path: Path) -> Data:
     order = _order("YXC", header["interleave"])
     samples = RawArray(_samples_file(path), int(header.get("header offset", 0)), shape, dtype, byteorder, order)
     fields = {name: value for name, value in header.items() if name not in STORAGE}
-    return Data(samples.checked(), "YXC", {"envi": fields})
+    marker = {"no_data": float(header[NO_DATA])} if NO_DATA in header else {}
+    return Data(samples.checked(), "YXC", {"envi": fields, **marker})
 
 
 def write(path: Path, data: Data) -> None:
@@ -39,6 +41,8 @@ def write(path: Path, data: Data) -> None:
     header = {"interleave": "bip"} | data.metadata.get("envi", {})
     header |= {field: sizes.get(letter, 1) for letter, field in SIZES.items()}
     header |= {"header offset": 0, "data type": DATA_TYPES[data.dtype.name], "byte order": 0}
+    if data.no_data is not None:
+        header.setdefault(NO_DATA, data.no_data)
     envi.write_envi_header(str(path), header)
     (samples_path,) = companions(path)
     samples_path.touch()

@@ -34,7 +34,7 @@ class Baseline(Stage):
         def denoised(_: Window, block: Array) -> Array:
             scaled = (fill_gaps(block, summary) - summary.middle) / sigma
             cleaned = self.denoise(scaled.astype(np.float32)).reshape(block.shape)
-            return cast_like(cleaned.astype(float) * sigma + summary.middle, block)
+            return cast_like(cleaned.astype(float) * sigma + summary.middle, block, summary.no_data)
 
         return run.replace(result=run.data.retiled(run.data.space).map_tiles(denoised).persist())
 

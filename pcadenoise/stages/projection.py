@@ -15,7 +15,7 @@ from pcadenoise.core.layout import MAX_CHANNELS
 from pcadenoise.core.moments import Moments
 from pcadenoise.core.patches import Grid, default_size
 from pcadenoise.core.rank import rank_above_noise, rank_for_variance
-from pcadenoise.core.samples import cast_like, fill_gaps
+from pcadenoise.core.samples import fill_gaps, find_gaps, may_have_gaps
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.pipeline import Run, Stage
 
@@ -39,7 +39,7 @@ class Patches(Stage):
         size = self._fitted_size(run.data)
         grid = Grid(run.data.space, size, tuple(max(1, side // OVERLAPS) for side in size) if self.overlap else size)
         data, whole = run.data, None
-        if data.dtype.kind == "f" and data.summary.gaps:
+        if may_have_gaps(data.dtype, data.no_data) and data.summary.gaps:
             data, whole = data.map(partial(fill_gaps, summary=data.summary)), _whole_patches(data, grid)
         patches = grid.split(data).map(lambda block: block.astype(float), dtype=float)
         return run.replace(grid=grid, patches=patches, whole_patches=whole)
@@ -118,7 +118,7 @@ class Reconstruct(Stage):
         if run.has("scaling"):
             mean, scale = run.scaling
             patches = patches.map(lambda block: block * scale + mean)
-        return run.replace(result=run.grid.join(patches).map(cast_like, run.data, dtype=run.data.dtype))
+        return run.replace(result=run.grid.join(patches).cast_like(run.data))
 
 
 def fitted_rows(run: Run, value: Tiled) -> Tiled:
@@ -133,10 +133,10 @@ def _moments(run: Run) -> Moments:
 
 def _whole_patches(data: Tiled, grid: Grid) -> Tiled | None:
     """Which patches have no gap outside the dead channels; None if too few to fit on."""
-    dead = data.summary.dead
+    dead, no_data = data.summary.dead, data.no_data
 
     def is_present(block: Array) -> Array:
-        return np.min(np.isfinite(block) | dead, axis=-1, keepdims=True)
+        return np.min(~find_gaps(block, no_data) | dead, axis=-1, keepdims=True)
 
     present = grid.split(data.map(is_present, channels=1, dtype=bool))
     whole = present.map(lambda block: block.all(axis=-1, keepdims=True), channels=1)

@@ -10,10 +10,11 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.io.tiff import camera
 
 DESCRIPTION, ORIENTATION, X_RESOLUTION, Y_RESOLUTION = 270, 274, 282, 283
+NO_DATA = 42113  # GDAL's
 BLOCKS = {"xmp": 700, "iptc": 33723}
 COPIED = {
     "tiff_text": camera.TEXT,
-    "tiff_tags": (318, 319, 33421, 33422, 42113),  # white point, primaries, colour filter pattern, no-data value
+    "tiff_tags": (318, 319, 33421, 33422),  # white point, primaries, colour filter pattern
     "tiff_map": (33550, 33922, 34264, 34735, 34736, 34737, 42112),  # GeoTIFF's place on the map, and GDAL's notes
 }
 UNITS_PER_INCH: dict[int, float] = {tifffile.RESUNIT.INCH: 1, tifffile.RESUNIT.CENTIMETER: 2.54}
@@ -54,7 +55,8 @@ def describe(file: tifffile.TiffFile, page: tifffile.TiffPage) -> dict[str, Any]
     if _is_plain(file):
         found["tiff_text"] += _copies(page, (DESCRIPTION,))
     found |= {name: _raw(page.tags[code]) for name, code in BLOCKS.items() if code in page.tags}
-    return {name: value for name, value in found.items() if value}
+    marker = {"no_data": float(page.tags[NO_DATA].value.replace(",", "."))} if NO_DATA in page.tags else {}
+    return {name: value for name, value in found.items() if value} | marker
 
 
 def options(metadata: dict[str, Any], *, bigtiff: bool) -> dict[str, Any]:
@@ -67,6 +69,8 @@ def options(metadata: dict[str, Any], *, bigtiff: bool) -> dict[str, Any]:
     extra += [
         (code, kind, count, value, True) for name in COPIED for code, kind, count, value in metadata.get(name, [])
     ]
+    if "no_data" in metadata:
+        extra.append((NO_DATA, DATATYPE.ASCII, 0, f"{metadata['no_data']:.17g}", True))
     if metadata.get("orientation", 1) != 1:
         extra.append((ORIENTATION, DATATYPE.SHORT, 1, metadata["orientation"], False))
     if "exif" in metadata and not bigtiff:  # EXIF is defined with 32-bit offsets
