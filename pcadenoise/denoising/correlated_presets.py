@@ -3,13 +3,13 @@
 Coarse grain and colour blotches are wider than a patch. At half and quarter size they are nearly white.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pcadenoise.denoising.combinations import Blend, Each, Pyramid
 from pcadenoise.denoising.engine import Recipe
-from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Threshold, Wiener
+from pcadenoise.denoising.estimators import Estimator, Neighbours, Threshold, Wiener
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
@@ -31,49 +31,37 @@ class Levelled:
         return np.sqrt(peaks) * self.estimator(Planes(noisy.samples / np.sqrt(peaks), correlation))
 
 
-def _wiener(pilot: Estimator, *sides: int, level: float = 1.0) -> Estimator:
+QUICK = Each(Threshold((8, 8), step=4, limit=3.2))
+SMOOTH = Each(Threshold((8, 8), step=2, limit=3.0))
+UNEVEN_FLOOR = 0.5  # a camera's noise is measured where the picture is flat; near detail it is finer,
+UNEVEN_LEVELS = (3, 1.2, 1.2)  # and has this many times the power at each scale
+
+
+def correlated_recipe(preset: str, unevenness: float) -> Recipe:
+    """Noise that is as its spectrum says is cut close. The more uneven it is, the more room is allowed."""
+    room = unevenness**2
+    full, half, quarter = (
+        Levelled(replace(wiener, level=wiener.level * (1 + room * (level - 1))), room * UNEVEN_FLOOR)
+        for wiener, level in zip(_at_three_scales(preset, room), UNEVEN_LEVELS, strict=True)
+    )
+    return Recipe(Each(Pyramid(full, Pyramid(half, quarter)), 3), halo=(32, 32), positions=2**18)
+
+
+def _at_three_scales(preset: str, room: float) -> tuple[Wiener, Wiener, Wiener]:
+    """For full, half and quarter size. `Neighbours` follows edges, and `Threshold` knows the noise's spectrum."""
+    if preset == "fast":
+        return _wiener(QUICK, 3), _wiener(SMOOTH, 3), _wiener(_neighbours(4, 1.1, 16, 3), 4, level=1.3)
+    size, step, more = (32, 3, (6, 5)) if preset == "best" else (16, 4, ())
+    full = Blend(_neighbours(6, 2, size, step), SMOOTH if more else QUICK, 0.4)
+    half = Blend(_neighbours(6, 1.3 - 0.5 * room, size, step), SMOOTH, 0.5 * (1 - room))
+    return _wiener(full, 5, *more), _wiener(half, 4, 4, *more), _wiener(_neighbours(4, 1.2, 32, 3), 4, 4, level=1.3)
+
+
+def _wiener(pilot: Estimator, *sides: int, level: float = 1.0) -> Wiener:
     # Correlated noise hardly averages out in a cluster's mean, so that is taken from the pilot.
     patches = tuple((side, side) for side in sides)
     return Wiener(pilot, patches, region=(48, 48), size=80 if len(sides) == 1 else 40, level=level, trust=1)
 
 
-def _neighbours(side: int, level: float, size: int = 16, step: int = 4) -> Estimator:
+def _neighbours(side: int, level: float, size: int, step: int) -> Neighbours:
     return Neighbours((side, side), reach=(12, 12), size=size, step=step, level=level)
-
-
-QUICK = Each(Threshold((8, 8), step=4, limit=3.2))
-SMOOTH = Each(Threshold((8, 8), step=2, limit=3.0))
-COARSE = _neighbours(4, 1.2, size=32, step=3)
-PEEL = Peel(((4, 4), (5, 5), (4, 4)), region=(48, 48), level=0.4, first_level=0.7)
-
-# Each preset has an estimator for full, half and quarter size. Noise that is as its spectrum says is cut close.
-EVEN: dict[str, tuple[Estimator, ...]] = {
-    "fast": (QUICK, _wiener(SMOOTH, 4), _wiener(SMOOTH, 4)),
-    "default": (_wiener(SMOOTH, 5), _wiener(SMOOTH, 4, 4), _wiener(COARSE, 4, 4, level=1.3)),
-    "best": (
-        _wiener(Blend(SMOOTH, _neighbours(6, 1.8)), 5, 4),
-        Blend(_wiener(SMOOTH, 5, 4), PEEL, 0.4),
-        Blend(_wiener(COARSE, 5, 4, level=1.3), PEEL, 0.4),
-    ),
-}
-# A camera's noise is measured where the picture is flat. Beside detail it is stronger, and finer.
-CAMERA_FLOOR = 0.5
-CAMERA: dict[str, tuple[Estimator, ...]] = {
-    "fast": (QUICK, _wiener(_neighbours(4, 0.9), 3, level=1.2), _wiener(_neighbours(4, 1.1, step=3), 4, level=1.5)),
-    "default": (
-        _wiener(_neighbours(6, 2.1), 5, level=3),
-        _wiener(_neighbours(6, 0.8), 4, 4, level=1.2),
-        _wiener(COARSE, 4, 4, level=1.5),
-    ),
-    "best": (
-        _wiener(Blend(_neighbours(6, 2.1, size=32, step=3), SMOOTH, 0.3), 5, 6, 5, level=3),
-        _wiener(_neighbours(6, 0.8, size=32, step=3), 5, 4, 4, level=1.2),
-        _wiener(COARSE, 5, 4, 4, level=1.5),
-    ),
-}
-
-
-def correlated_recipe(preset: str, is_processed: bool) -> Recipe:
-    estimators, floor = (CAMERA, CAMERA_FLOOR) if is_processed else (EVEN, 0)
-    full, half, quarter = (Levelled(estimator, floor) for estimator in estimators[preset])
-    return Recipe(Each(Pyramid(full, Pyramid(half, quarter)), 3), halo=(32, 32), positions=2**18)

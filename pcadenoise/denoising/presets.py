@@ -94,7 +94,7 @@ def choose_recipe(preset: str, dimensions: int, noise: NoiseModel) -> Recipe:
         estimator = Subspace(volume) if channels > MANY_CHANNELS else Rotate(volume)
         return Recipe(estimator, halo=(4, 6, 6), positions=2**21)
     if not noise.is_white:
-        return correlated_recipe(preset, noise.is_processed)
+        return correlated_recipe(preset, noise.unevenness)
     if channels > MANY_CHANNELS:
         return Recipe(Subspace(CUBE[preset]), halo=(8, 8), positions=2**18, values=3 * 2**20)
     estimators = GREY if channels == 1 else COLOUR if channels <= FEW_CHANNELS else CUBE

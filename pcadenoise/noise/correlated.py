@@ -11,10 +11,9 @@ from pcadenoise.noise.evidence import weigh_evidence
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import Blocks
 from pcadenoise.noise.spectrum import SIDE
-from pcadenoise.noise.tone import photo_levels, sensor_levels
+from pcadenoise.noise.tone import level_curves
 
 OPPONENT = np.array([[1, 1, 1], [1, 0, -2], [1, -1, 1]]) / np.sqrt([3, 2, 6])  # RGB → luma and two chromas
-MIDTONES = np.array([0.12, 0.45])  # shares of the range, where a camera's noise is strongest
 UNCLIPPED = (0.08, 0.92)  # shadows and highlights beyond these have less than the usual noise
 
 
@@ -25,7 +24,7 @@ def fit_correlated(windows: Array, white: NoiseModel, jpeg_step: float = 0) -> N
     noisy = summary.high > summary.low if jpeg_step else white.sigmas > 0  # JPEG can erase the white floor
     colour = white.channels == 3 and bool(noisy.all())
     is_photo = colour and (white.mixing is not None or jpeg_step > 0)
-    level = photo_levels(pictures, black + span * MIDTONES) if is_photo else sensor_levels(pictures, noisy)
+    level = level_curves(pictures, [np.arange(3)] if is_photo else list(np.flatnonzero(noisy)[:, None]))
     if not np.array_equal(level.sigmas > 0, noisy):
         return white  # the slices of a stack differ, but each is constant
     rotation = OPPONENT if colour else np.eye(level.channels)
@@ -34,14 +33,14 @@ def fit_correlated(windows: Array, white: NoiseModel, jpeg_step: float = 0) -> N
     if is_photo and windows.ndim == 4:
         usable = _unclipped(blocks, *level.stabilise(black + span * np.outer(UNCLIPPED, np.ones(3))) @ rotation[:, 0])
     coefficients = blocks.coefficients.reshape(level.channels, -1, SIDE, SIDE)
-    spectra, is_processed = np.ones((level.channels, SIDE, SIDE)), False
+    spectra, unevenness = np.ones((level.channels, SIDE, SIDE)), 0.0
     for planes in [np.arange(3)] if colour else np.flatnonzero(level.sigmas)[:, None]:
         if not usable[planes[0]].any():
             return white
         unit = level.sigmas[planes].mean()
         verdict = weigh_evidence(coefficients[np.ix_(planes, usable[planes[0]])], jpeg_step / unit, span / unit)
-        spectra[planes], is_processed = verdict.spectra, is_processed or verdict.is_processed
-    return replace(with_spectra(level, rotation, np.moveaxis(spectra, 0, -1)), is_processed=is_processed)
+        spectra[planes], unevenness = verdict.spectra, max(unevenness, verdict.unevenness)
+    return replace(with_spectra(level, rotation, np.moveaxis(spectra, 0, -1)), unevenness=unevenness)
 
 
 def with_spectra(level: NoiseModel, rotation: Array, spectra: Array) -> NoiseModel:

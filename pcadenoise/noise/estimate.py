@@ -15,7 +15,9 @@ from pcadenoise.noise.white import fit_white
 
 LEAST_SIDE = 64  # a smaller picture has too few blocks to tell correlated noise from detail
 BELOW_ROUNDING = 0.1  # integers that stray less than this are exact; rounding alone would leave 0.29
-CLEARLY_MORE = 1.5  # correlated noise over a white floor must raise sigma by this much to be believed
+STRONG = 0.012  # of the range; more than the grain of a clean photo
+# Correlated noise is believed if it accounts for this much of the white sigma, with and without a white floor in sight.
+CLEARLY_MORE, ABOUT_AS_MUCH = 1.5, 0.8
 
 
 def estimate(data: Tiled) -> NoiseModel:
@@ -36,10 +38,13 @@ def _fit(windows: Array) -> NoiseModel:
         return NoiseModel.white(0, channels)
     if not pictorial or white.model.is_silent:
         return white.model
-    could_be_white = any(floor.is_flat for floor in white.floors)
-    if could_be_white and min(floor.tilt for floor in white.floors) < LEVEL_TILT:
+    # JPEG keeps colour at half size, which turns strong white noise into blotches under a luma that is still white.
+    is_shared = channels == 3 and white.model.mixing is not None
+    may_be_blotchy = is_shared and white.model.sigma > STRONG * Summary.of(windows).peak
+    looks_white = any(floor.is_flat for floor in white.floors) and not may_be_blotchy
+    if looks_white and min(floor.tilt for floor in white.floors) < LEVEL_TILT:
         return white.model
     correlated = fit_correlated(windows, white.model)
-    if correlated.sigma < (CLEARLY_MORE if could_be_white else 1) * white.model.sigma:
+    if correlated.sigma < (CLEARLY_MORE if looks_white else ABOUT_AS_MUCH) * white.model.sigma:
         return white.model
     return correlated.in_dimensions(len(space))

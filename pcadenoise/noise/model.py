@@ -28,7 +28,7 @@ class NoiseModel:
     variance is linear. A channel whose levels are 0 has no noise. `sigmas` (channels,) is the typical level.
     `mixing` (channels, planes) turns the stabilised channels into planes whose noise is independent, of variance 1.
     `spectrum` (*frequencies, planes) is each plane's noise power, in even steps from frequency 0 to Nyquist.
-    `is_processed` says that a camera or JPEG has reworked the noise, which leaves it uneven and no longer Gaussian.
+    `unevenness`, from 0 to 1, is how far a camera or JPEG has reworked the noise, which leaves more of it near detail.
     `peak` is the range of the data, against which the noise is called light or heavy.
     """
 
@@ -37,7 +37,7 @@ class NoiseModel:
     sigmas: Array
     mixing: Array | None = None
     spectrum: Array | None = None
-    is_processed: bool = False
+    unevenness: float = 0.0
     peak: float = 0.0
 
     @classmethod
@@ -129,9 +129,9 @@ class NoiseModel:
             fields = json.loads(Path(path).read_bytes())
             if fields.pop("kind") != FILE_KIND:
                 raise ValueError("it is of another kind or version")
-            is_processed, peak = bool(fields.pop("is_processed")), float(fields.pop("peak"))
+            unevenness, peak = float(fields.pop("unevenness")), float(fields.pop("peak"))
             arrays = {name: np.array(values, float) for name, values in fields.items() if values is not None}
-            model = cls(**arrays, is_processed=is_processed, peak=peak)
+            model = cls(**arrays, unevenness=unevenness, peak=peak)
             model._check()
         except OSError as error:
             raise PcaDenoiseError(f"cannot read the noise model {path}: {error.strerror}") from error
@@ -155,7 +155,7 @@ class NoiseModel:
         # Where the curve is steep, an error that is small among stabilised values could become a large one.
         reach = FURTHEST_MOVE * self.levels[:, channel].max()
         values = np.clip(values, noisy - reach, noisy + reach)
-        if self.is_processed:  # nobody counts photons in a camera's JPEG
+        if self.unevenness > 0.5:  # nobody counts photons in a camera's JPEG
             return values
         return _with_local_mean(values, noisy, np.interp(values, self.brightness[:, channel], self.levels[:, channel]))
 
@@ -164,6 +164,7 @@ class NoiseModel:
         parts = [part for part in (self.brightness, self.levels, self.sigmas, mixing, spectrum) if part is not None]
         if not (
             all(part.size and np.isfinite(part).all() and part.shape[-1] == count for part in parts)
+            and 0 <= self.unevenness <= 1
             and self.sigmas.ndim == 1
             and self.brightness.shape == self.levels.shape == (len(self.levels), count)
             and (np.diff(self.brightness, axis=0) > 0).all()

@@ -25,6 +25,7 @@ class Measure:
     power: Array  # (planes, SIDE, SIDE)
     rings: Array  # the root of the mean power in each ring
     kurtosis: float  # 3 for Gaussian noise; edges and texture, which come in bursts, have more
+    median_kurtosis: float  # deaf to the odd block with an edge in it
 
 
 def measure_flattest(coefficients: Array, ring: int) -> Measure:
@@ -41,10 +42,9 @@ def measure_flattest(coefficients: Array, ring: int) -> Measure:
     flat_power = smoothed(np.where(black, by_white, by_black))
     rings = ring_levels(flat_power)
     flattest = coefficients[:, np.argsort(sum(activity))[:count]]
-    kurtosis = _kurtosis(
-        flattest * ((RINGS >= 0) & (ring + 2 >= RINGS)) / np.sqrt(flat_power + FAINT * rings[ring] ** 2)[:, None]
-    )
-    return Measure(flat_power, rings, kurtosis)
+    flattest *= ((RINGS >= 0) & (ring + 2 >= RINGS)) / np.sqrt(flat_power + FAINT * rings[ring] ** 2)[:, None]
+    kurtoses = _kurtoses(flattest)
+    return Measure(flat_power, rings, float(kurtoses.mean()), float(np.median(kurtoses)))
 
 
 def without_texture(measure: Measure, ring: int) -> Array:
@@ -79,9 +79,9 @@ def smoothed(power: Array) -> Array:
     return np.exp(logs)
 
 
-def _kurtosis(coefficients: Array) -> float:
-    """The mean kurtosis of the blocks' samples."""
+def _kurtoses(coefficients: Array) -> Array:
+    """The kurtosis of each block's samples; one infinite value if all are constant."""
     squares = (cosines(SIDE).T @ coefficients @ cosines(SIDE)) ** 2
     variances = squares.mean(axis=(-2, -1))
     live = variances > 1e-6
-    return float(np.mean(np.mean(squares**2, axis=(-2, -1))[live] / variances[live] ** 2)) if live.any() else np.inf
+    return np.mean(squares[live] ** 2, axis=(-2, -1)) / variances[live] ** 2 if live.any() else np.array([np.inf])

@@ -51,6 +51,20 @@ def test_correlated_noise_is_removed(clean):
     assert gain(clean, add_noise(clean, "correlated:15")) > 4
 
 
+@pytest.mark.parametrize("clean", [GREY, COLOUR], ids=["grey", "colour"])
+@pytest.mark.parametrize(
+    ("blur", "read_variance", "shot_gain", "quality"),
+    [(0, 225, 0, 90), (0, 100, 0, 75), (0.6, 25, 0.6, 92), (0.6, 100, 2.5, 95), (0.6, 100, 2.5, None), (1, 100, 0, 85)],
+)
+def test_blind_keeps_up_with_a_tuned_white_sigma(clean, blur, read_variance, shot_gain, quality):
+    grain = gaussian_filter(np.random.default_rng(0).standard_normal(clean.shape), blur, axes=(0, 1))
+    noisy = clean + grain / grain.std() * np.sqrt(read_variance + shot_gain * clean)
+    noisy = np.clip(np.rint(noisy), 0, 255).astype(np.uint8)
+    noisy = as_jpeg(noisy, quality) if quality else noisy
+    told = max(gain(clean, noisy, sigma=factor * np.std(noisy - clean.astype(float))) for factor in (1, 1.6))
+    assert gain(clean, noisy) > told - 1
+
+
 def test_block_artefacts_are_reduced():
     assert gain(COLOUR, as_jpeg(COLOUR, 25)) > 0.7
 
@@ -96,6 +110,13 @@ def test_a_faint_jagged_curve_cannot_repaint_a_picture():
     levels = np.exp(np.random.default_rng(6).uniform(-7, -1, (14, 3)))
     model = pca.NoiseModel(np.outer(np.linspace(0, 255, 14), np.ones(3)), levels, levels.mean(axis=0))
     assert np.abs(pca.denoise(COLOUR, noise=model) - COLOUR.astype(int)).max() <= 4
+
+
+def test_the_level_of_correlated_noise_follows_brightness():
+    grain = gaussian_filter(np.random.default_rng(0).standard_normal(COLOUR.shape), 0.6, axes=(0, 1))
+    model = pca.estimate_noise(COLOUR + grain / grain.std() * np.sqrt(25 + COLOUR.astype(float)))
+    found = np.interp([40, 200], model.brightness[:, 1], model.levels[:, 1])
+    np.testing.assert_allclose(found, np.sqrt([65, 225]), rtol=0.2)
 
 
 def fabric():
