@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pcadenoise.denoising import matrices
 from pcadenoise.denoising.canvas import Average, every_nth_patch, taper
 from pcadenoise.denoising.clusters import find_clusters
-from pcadenoise.denoising.filters import Shrinkage, filter_groups, mix_groups, threshold_scores
+from pcadenoise.denoising.filters import ROUND_OFF, Shrinkage, filter_groups, mix_groups, threshold_scores
 from pcadenoise.denoising.neighbours import find_neighbours
 
 # (channels, *space) and a patch: runs of every width, and lengths on both sides of a whole vector.
@@ -106,8 +106,10 @@ def test_filtering_groups_shrinks_the_pilots_eigenvalues(shape, patch, rule, is_
     pieces, root = [], np.linalg.cholesky(noise)
     for starts in np.split(groups.starts, groups.bounds[1:-1]):
         own, guides = patches_at(noisy, starts, patch), patches_at(pilot, starts, patch)
-        white = np.linalg.solve(root, (guides - guides.mean(axis=0)).T)
-        gain = np.linalg.solve(root.T, slow_gain(white @ white.T, 3 * len(starts), rule) @ root.T)
+        scatter = np.cov(guides.T, bias=True) * len(starts)
+        scatter += ROUND_OFF * np.trace(scatter) * np.eye(length)
+        white = np.linalg.solve(root, np.linalg.solve(root, scatter).T)
+        gain = np.linalg.solve(root.T, slow_gain(white, 3 * len(starts), rule) @ root.T)
         mean = np.mean(own + rule.trust * (guides - own), axis=0)
         weight = (np.square(gain).sum() / length + 1 / len(starts)) ** -rule.caution
         pieces += [(start, row, weight) for start, row in zip(starts, (own - mean) @ gain + mean, strict=True)]
