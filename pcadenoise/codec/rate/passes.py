@@ -70,6 +70,7 @@ class Coding:
         self._encoder_for, self._shelf = encoder_for, Shelf()
         self._kept = list(thread_map(operator.call, map(encoder_for, regions))) if keep else None
         self._origin: float | None = None
+        self._thrift = 1.0
         self.tiles: dict[int, Tile] = {}
 
     def each(self, function: Callable[..., Tile], arguments: Mapping[int, object]) -> None:
@@ -87,7 +88,7 @@ class Coding:
         """The tiles at the step whose code is about `position`."""
         codes = enumerate(self._codes(position))
         stale = {at: code for at, code in codes if at not in self.tiles or self.tiles[at].code not in (code, None)}
-        self.each(_at_step, stale)
+        self.each(functools.partial(_at_step, thrift=self._thrift), stale)
         return self.as_it_stands(position)
 
     def as_it_stands(self, position: float = 0) -> Pass:
@@ -96,6 +97,10 @@ class Coding:
     def sketch(self) -> Sketch:
         assert self._kept
         return functools.reduce(Sketch.merge, thread_map(TileEncoder.sketch, self._kept))
+
+    def set_thrift(self, thrift: float) -> None:
+        """From now on the quantiser takes a bit to be worth so many times the usual."""
+        self._thrift, self.tiles = thrift, {index: tile for index, tile in self.tiles.items() if tile.code is None}
 
     def release(self) -> None:
         """Free the kept encoders."""
@@ -118,8 +123,8 @@ class Coding:
         return Tile(tile.code, shelve(tile.attempt), tile.exact and shelve(tile.exact))
 
 
-def _at_step(encoder: TileEncoder, code: int) -> Tile:
-    attempt = encoder.at_step(code)
+def _at_step(encoder: TileEncoder, code: int, thrift: float) -> Tile:
+    attempt = encoder.at_step(code, thrift)
     return Tile(code, attempt, encoder.exact_if_smaller(attempt, code))
 
 

@@ -15,7 +15,8 @@ from pcadenoise.codec.tiles.scale import LARGEST_CODE, OCTAVE
 from pcadenoise.codec.tiles.sketch import CODES
 
 MOST_TRIES = 30
-NEARBY_TRIES, NEARBY_VALUES = 400, 2**24  # the most steps, and values in all, that are tried around a jump
+MOST_RESTARTS, RESTARTED_VALUES = 40, 2**22  # after a jump over the target: how often, and on how many values in all
+TILE_OVERHEAD = 2**16  # values that take as long as starting on a tile does
 FLATTEST = 1e-9  # dB a code
 
 
@@ -44,21 +45,33 @@ class Search:
         Tiles that turn out smaller when exact are made so, and the search goes on to spend what that frees.
         """
         while True:
-            found = self._converge(coding)
+            found = self._land(coding)
             self.position = found.position
             smaller = {index: Tile(None, tile.exact) for index, tile in enumerate(found.tiles) if tile.exact}
             if not smaller:
                 return found
             coding.tiles = {**dict(enumerate(found.tiles)), **smaller}
 
-    def _converge(self, coding: Coding) -> Pass:
-        """The secant method until the aim is bracketed, then false position."""
+    def _land(self, coding: Coding) -> Pass:
+        """A file of few scores moves in jumps, which can straddle the target. Another thrift jumps elsewhere."""
+        best, is_bracketed = self._converge(coding)
+        restarts = min(MOST_RESTARTS, RESTARTED_VALUES // (coding.values + TILE_OVERHEAD * len(coding.regions)))
+        for restart in range(1, 1 + restarts * is_bracketed):
+            if self._has_landed(best):
+                break
+            coding.set_thrift(2 ** ((restart * GOLDEN_RATIO % 1 - 0.35) * min(restart, 8)))
+            self.position = best.position
+            best = min(best, self._converge(coding)[0], key=self._rank)
+        return best
+
+    def _converge(self, coding: Coding) -> tuple[Pass, bool]:
+        """The secant method, then false position. Returns the best pass, and whether the aim was bracketed."""
         ends: dict[bool, tuple[float, float]] = {}  # by whether the promise holds: (position, dB from the aim)
         best = trial = coding.at(self.position)
         least_move, reach = 1 / len(coding.regions), float(OCTAVE)
         for _ in range(MOST_TRIES):
             if self._has_landed(trial):
-                return trial
+                return trial, False
             miss = self._miss(trial)
             ends[self.goal.excess(trial) <= 0] = trial.position, miss
             if len(ends) == 2:
@@ -74,17 +87,7 @@ class Search:
             last, trial = trial, coding.at(position)
             measured = self.goal.direction * (self._miss(trial) - miss) / (position - last.position)
             best, self.slope = min(best, trial, key=self._rank), max(self.slope / 4, measured, FLATTEST)
-        return self._try_nearby(coding, best) if len(ends) == 2 else best
-
-    def _try_nearby(self, coding: Coding, best: Pass) -> Pass:
-        """A file of a few scores moves in jumps, which can straddle the target; other steps jump elsewhere."""
-        centre, tries = best.position, min(NEARBY_TRIES, NEARBY_VALUES // coding.values)
-        for attempt in range(1, tries + 1):
-            if self._has_landed(best):
-                break
-            offset = (attempt * GOLDEN_RATIO % 1 - 0.5) * 3 * OCTAVE * min(1, 2 * attempt / tries + 0.1)
-            best = min(best, coding.at(min(max(centre + offset, 0), LARGEST_CODE)), key=self._rank)
-        return best
+        return best, len(ends) == 2
 
     def _miss(self, trial: Pass) -> float:
         return self.goal.excess(trial) + self.goal.window / 2

@@ -32,9 +32,9 @@ class Analysis:
             for each, plane in zip(groups, planes, strict=True)
         ]
 
-    def quantise(self, scale: float) -> Quantised:
-        """The planes times `scale`, quantised with a step of 1."""
-        done = list(thread_map(lambda index: self._quantise(index, scale), range(len(self._plans))))
+    def quantise(self, scale: float, thrift: float = 1) -> Quantised:
+        """The planes times `scale`, quantised with a step of 1. `thrift` multiplies what a bit is worth."""
+        done = list(thread_map(lambda index: self._quantise(index, scale, thrift), range(len(self._plans))))
         values = np.array([values for _, values in done if values is not None], np.float32)
         planes = [plane for plane, _ in done]
         return Quantised(self._geometry, self._rotations, planes, values.reshape(-1, *self._geometry.shape))
@@ -53,13 +53,13 @@ class Analysis:
         groups = project(margined, self._geometry, tree)
         return Plane(TRANSFORMED + _mean_gain(groups, tree), tree=tree), groups
 
-    def _quantise(self, index: int, scale: float) -> tuple[Plane, Array | None]:
+    def _quantise(self, index: int, scale: float, thrift: float) -> tuple[Plane, Array | None]:
         plan, scores = self._plans[index], self._scores[index]
         if plan.kind == EMPTY or max(scores.max(), -scores.min()) * scale < LEAST_WORTH:
             return Plane(EMPTY), None
         plane = Plane(plan.kind, np.zeros(scores.shape, np.int32), plan.tree, np.zeros(len(plan.tree), np.int32))
         is_picture = plan.kind != UNTRANSFORMED and len(scores) > 1
-        source = Source.of(scores, scale, PATCH_PRICES if is_picture else STEADY_PRICES)
+        source = Source.of(scores, scale, thrift * (PATCH_PRICES if is_picture else STEADY_PRICES))
         if plan.kind == UNTRANSFORMED:
             quantise_untransformed(source, plane.levels)
             return (plane, plane.levels) if plane.levels.any() else (Plane(EMPTY), None)

@@ -61,10 +61,10 @@ class TileEncoder:
         scores = (self._patches - centre) @ vectors.T
         return Sketch.of_scores(scores, scores.size)
 
-    def at_step(self, code: int) -> Attempt:
+    def at_step(self, code: int, thrift: float) -> Attempt:
         if self._patches is None and step_of(code) < self._finest_step:
             return self._on_grid(GRID_SPACING * step_of(code) * float(self._scale.unit.min()))
-        decoded, to_bytes = self._transformed(code)
+        decoded, to_bytes = self._transformed(code, thrift)
         return self._attempt(Method.SEPARABLE if self._patches is None else Method.PATCHWISE, decoded, to_bytes)
 
     def exact_if_smaller(self, attempt: Attempt, code: int) -> Attempt | None:
@@ -114,14 +114,14 @@ class TileEncoder:
     def _values(self) -> Array:
         return self._scale.values(self._filled).reshape(self._stacking.planes)
 
-    def _transformed(self, code: int) -> tuple[Array, Callable[[], bytes]]:
+    def _transformed(self, code: int, thrift: float = 1) -> tuple[Array, Callable[[], bytes]]:
         step = step_of(code)
         if self._analysed is None or not 1 / REUSE < step / self._analysed.step < REUSE:
             if self._shared.basis is None or self._patches is None:
                 self._analysed = SeparableEncoder(self._values, self._stacking.across, step)
             else:
                 self._analysed = PatchwiseEncoder(self._patches, self._shared.basis, self._block.shape[:-1], step)
-        values, to_bytes = self._analysed.encode(code)
+        values, to_bytes = self._analysed.encode(code, thrift)
         return self._scale.samples(values.reshape(self._samples.shape)), to_bytes
 
     def _on_grid(self, spacing: float, bound: float = math.inf) -> Attempt:
