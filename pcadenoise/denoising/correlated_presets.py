@@ -51,10 +51,12 @@ def _at_three_scales(preset: str, room: float) -> tuple[Wiener, Wiener, Wiener]:
     """For full, half and quarter size. `Neighbours` follows edges, and `Threshold` knows the noise's spectrum."""
     if preset == "fast":
         return _wiener(QUICK, 3), _wiener(SMOOTH, 3), _wiener(_neighbours(4, 1.1, 16, 3), 4, level=1.3)
-    size, step, more = (32, 3, (6, 5)) if preset == "best" else (16, 4, ())
+    size, step, more = (32, 3, (6, 5)) if preset == "best" else (16, 5, ())
     full = Blend(_neighbours(6, 2, size, step), SMOOTH if more else QUICK, 0.4)
-    half = Blend(_neighbours(6, 1.3 - 0.5 * room, size, step), SMOOTH, 0.5 * (1 - room))
-    return _wiener(full, 5, *more), _wiener(half, 4, 4, *more), _wiener(_neighbours(4, 1.2, 32, 3), 4, 4, level=1.3)
+    half: Estimator = _neighbours(6, 1.3 - 0.5 * room, size, step)
+    if room < 0.9:
+        half = Blend(half, SMOOTH, 0.5 * (1 - room))
+    return _wiener(full, 5, *more), _wiener(half, 4, *more), _wiener(_neighbours(4, 1.2, 32, 3), 4, 4, level=1.3)
 
 
 def _wiener(pilot: Estimator, *sides: int, level: float = 1.0) -> Wiener:

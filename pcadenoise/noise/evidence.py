@@ -88,9 +88,8 @@ def _vouched_share(luma: Measure, chroma: Measure) -> float:
 def _hidden_by_jpeg(evident: Array, coefficients: Array, step: float, change: float) -> Array:
     """As much of the noise that the quantiser may hide as can be removed with a root mean square `change`."""
     # Our luma has the power of all the channels, where JPEG's is their mean.
-    hidden = (
-        len(evident) * step**2 * np.array([JPEG_LUMA**2 * JPEG_KEPT] + [JPEG_CHROMA**2 * BLOTCHES] * (len(evident) - 1))
-    )
+    shapes = np.array([JPEG_LUMA**2 * JPEG_KEPT, JPEG_CHROMA**2 * BLOTCHES, JPEG_CHROMA**2 * BLOTCHES])
+    hidden = len(evident) * step**2 * shapes[: len(evident)]
     power = coefficients[:, :: coefficients.shape[1] // 256 + 1] ** 2
     for share in 0.8 ** np.arange(12):
         spectra = evident + share * hidden

@@ -67,6 +67,10 @@ class Bands:
         share, self.usable = len(drawn) / len(self.usable), np.setdiff1d(self.usable, drawn)
         return share
 
+    def repeats_in(self, floor: Floor) -> float:
+        """The share of samples that repeat in the blocks where `floor` was measured."""
+        return float(self._repeats[floor.chosen].mean())
+
     def floor(self, among: Array) -> Floor:
         """The floor of the blocks with the indices `among`, of which there is at least one."""
         among = among[np.argsort(self.low[among])]

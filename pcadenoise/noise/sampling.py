@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.regions import Region
-from pcadenoise.core.samples import Summary
+from pcadenoise.core.samples import Summary, find_gaps, may_have_gaps
 from pcadenoise.core.tasks import scheduler
 from pcadenoise.core.tiles import Tiled
 
@@ -25,7 +25,7 @@ FEWEST_BLOCKS = 1000  # with fewer, blocks overlap by half
 
 
 def sample_windows(data: Tiled) -> Array:
-    """(windows, *space, channels) in the data's dtype: all of small data, else boxes spread evenly over it."""
+    """(windows, *space, channels) with gaps as NaN: all of small data, else boxes spread evenly over it."""
     total = math.prod(data.shape[:-1])
     wanted = min(np.clip(total * SHARE, FEWEST_POSITIONS, 4 * FEWEST_POSITIONS), MOST_VALUES / data.channels)
     if data.channels > MAX_PICTURE_CHANNELS:
@@ -38,8 +38,8 @@ def sample_windows(data: Tiled) -> Array:
         stop = tuple(low + side for low, side in zip(start, window, strict=True))
         regions.append(Region(cell[: len(data.batch)], start, stop))
     windows = np.stack(list(scheduler.get()(map(data.task_for, regions))))
-    if windows.dtype.kind == "f":
-        windows[np.isinf(windows)] = np.nan  # one kind of gap, which arithmetic passes on without a warning
+    if may_have_gaps(data.dtype, data.no_data) and (gaps := find_gaps(windows, data.no_data)).any():
+        return np.where(gaps, np.nan, windows)  # one kind of gap, which arithmetic passes on without a warning
     return windows
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import ChannelAxis, as_data
 from pcadenoise.core.errors import OptionError, check_count, check_number
 from pcadenoise.core.layout import Layout, LazySamples
+from pcadenoise.core.samples import find_gaps
 from pcadenoise.core.tiles import Tiled, Window
 
 GRAIN = np.array([1, 4, 6, 4, 1]) / math.sqrt(70)  # blurs white noise by one sample and keeps its variance
@@ -99,13 +100,20 @@ def with_noise(clean: Tiled, recipe: str, seed: int) -> Tiled:
     summary, dtype = clean.summary, np.result_type(clean.dtype, np.float32)
     black = min(0.0, float(summary.low.min()))
     scale = Scale(black, 255.0 if clean.dtype == np.uint8 else max(black, float(summary.high.max())))
-    return clean.map_tiles(partial(_noisy_tile, kind, amount, scale, seed, dtype), dtype=dtype)
+    add = partial(
+        _noisy_tile, lambda values, random: KINDS[kind](values, amount, scale, random), seed, clean.no_data, dtype
+    )
+    return replace(clean.map_tiles(add, dtype=dtype), no_data=clean.no_data)
 
 
 def _noisy_tile(
-    kind: str, amount: float, scale: Scale, seed: int, dtype: np.dtype[Any], window: Window, clean: Array
+    add: Callable[[Array, Generator], Array],
+    seed: int,
+    no_data: float | None,
+    dtype: np.dtype[Any],
+    window: Window,
+    clean: Array,
 ) -> Array:
     random = np.random.default_rng([seed, *window.region.item, *window.region.start])
-    finite = np.isfinite(clean)
-    noisy = KINDS[kind](np.where(finite, clean.astype(float), scale.black), amount, scale, random)
-    return np.where(finite, noisy, clean).astype(dtype)
+    gaps = find_gaps(clean, no_data)
+    return np.where(gaps, clean, add(np.where(gaps, 0, clean.astype(float)), random)).astype(dtype)

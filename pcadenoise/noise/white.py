@@ -17,6 +17,7 @@ BLOCK_SIDE = {1: 32, 2: 8, 3: 4}  # by axes of space
 CUBE_SIDE = 4  # cubes are small, and their bands do the work of a wide block
 LEAST_SAMPLES = {1: 32, 2: 256, 3: 256}  # in fewer samples, noise cannot be told from anything else
 TILT_ERROR = 0.2  # the doubt in a level, for each e-fold by which its blocks' low band stands above their high band
+DENSE_STROKES = 0.2  # the blocks left in a drawing still repeat this share of their samples; noisy ones do not
 SHARED = 0.3  # channels that correlate less than this share leftover detail; those above it share noise
 LEAST_PLANE = 1e-4  # the variance left to a plane of repeated channels, so that mixing can be undone
 SAME_LEVEL = 0.08  # levels that differ by less are one level, measured several times
@@ -83,7 +84,7 @@ def _noise_floor(bands: Bands, darkest: float, brightest: float) -> Floor | None
     if not len(bands.usable):
         return None
     floor = bands.floor(bands.usable)
-    is_drawing = drawn > 0.5 and (floor.tilt > LEVEL_TILT or drawn > 0.95)
+    is_drawing = drawn > 0.5 and (floor.tilt > LEVEL_TILT or drawn > 0.95 or bands.repeats_in(floor) > DENSE_STROKES)
     return None if is_drawing or floor.variance < (ROUND_OFF * (brightest - darkest)) ** 2 else floor
 
 

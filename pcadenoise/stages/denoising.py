@@ -8,7 +8,7 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError, check_number
-from pcadenoise.core.samples import Summary, cast_like, fill_gaps
+from pcadenoise.core.samples import Summary, cast_like, fill_gaps, may_have_gaps
 from pcadenoise.core.tiles import Window
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.pipeline import Run, Stage
@@ -49,16 +49,21 @@ class Denoise(Stage):
 
         recipe = choose_recipe(self.preset, len(data.space), model)
         tile, halo = recipe.tiling(data.space, data.channels)
-        denoise = partial(_denoise_tile, model, recipe.estimator, (self.strength, colour))
+        denoise = partial(_denoise_tile, model, recipe.estimator, (self.strength, colour), data.no_data)
         return run.replace(result=data.retiled(tile).map_tiles(denoise, halo=halo))
 
 
 def _denoise_tile(
-    model: NoiseModel, estimator: "Estimator", strengths: tuple[float, float], window: Window, block: Array
+    model: NoiseModel,
+    estimator: "Estimator",
+    strengths: tuple[float, float],
+    no_data: float | None,
+    window: Window,
+    block: Array,
 ) -> Array:
     from pcadenoise.denoising.engine import denoise_block
 
-    filled = fill_gaps(block, Summary.of(block)) if block.dtype.kind == "f" else block
+    filled = fill_gaps(block, Summary.of(block, no_data)) if may_have_gaps(block.dtype, no_data) else block
     boosts, shares = np.maximum(strengths, 1), np.minimum(strengths, 1)
     planes = _scaled(model.whiten(filled), 1 / boosts, model.is_white)
     if _is_grey(planes, model):
@@ -69,7 +74,7 @@ def _denoise_tile(
     if (shares < 1).any():
         given = filled[window.core]
         restored = given - _scaled(given - restored, shares, is_mixed=True)
-    return cast_like(restored, block[window.core])
+    return cast_like(restored, block[window.core], no_data)
 
 
 def _is_grey(planes: Array, model: NoiseModel) -> bool:
