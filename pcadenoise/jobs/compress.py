@@ -1,7 +1,7 @@
 """Compress to a number of components, a quality, a size or an error bound."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pcadenoise.core.data import ChannelAxis
@@ -19,7 +19,7 @@ class _TakeResult(Stage):
 
     def __call__(self, run: Run) -> Run:
         parts = {name: part for name, part in run.parts.items() if name != "result"}
-        return run.replace(data=run.result.persist(), parts=parts)
+        return run.replace(data=replace(run.result.persist(), no_data=run.data.no_data), parts=parts)
 
 
 def compression_pipeline(

@@ -16,7 +16,6 @@ from pcadenoise.core.errors import OptionError
 from pcadenoise.core.metrics import Errors
 from pcadenoise.core.patches import Grid
 from pcadenoise.core.regions import Region
-from pcadenoise.core.samples import cast_like
 from pcadenoise.core.tasks import Task
 from pcadenoise.core.tiles import Tiled
 
@@ -54,7 +53,7 @@ def compress_projection(compressor: Compressor, projection: Projection) -> Compr
             if compressed := _quantised(compressor, projection, scale, goal, step):
                 return compressed
     # No step is fine enough, as at the full rank of floats: store the projection exactly.
-    result = grid.join(projection.patches).map(cast_like, data, dtype=data.dtype).persist()
+    result = grid.join(projection.patches).cast_like(data).persist()
     return Compressed(replace(compressor, data=result).lossless("k", str(k)).encoded, Errors.between(data, result))
 
 

@@ -18,7 +18,7 @@ from pcadenoise.codec.tiles.sketch import Sketch
 from pcadenoise.codec.tiles.stacking import Stacking, channels_first
 from pcadenoise.codec.wire import string
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.samples import Summary, fill_gaps
+from pcadenoise.core.samples import Summary, fill_gaps, find_gaps
 
 FINEST_STEP = 2**-19  # of the values' range; below it float32 transforms are too coarse, and a grid takes over
 GRID_SPACING = 1.85  # in steps: gives about the error that the trellis does
@@ -29,7 +29,7 @@ SMALL_TILE = 2**12  # values
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    """A tile, coded: each channel's summed squared error and count of finite samples, and the largest error."""
+    """A tile, coded: each channel's summed squared error and count of samples, less gaps, and the largest error."""
 
     squares: Array
     counts: Array
@@ -46,7 +46,7 @@ class TileEncoder:
         self._shared, self._summary, self._block, self._patches = shared, summary, block, patches
         self._stacking, self._front = Stacking(block.shape), b"" if alpha is None else string(encode_exact(alpha))
         self._samples = np.ascontiguousarray(channels_first(block))
-        self._gaps = ~np.isfinite(self._samples) if summary.gaps else None
+        self._gaps = find_gaps(self._samples, summary.no_data) if summary.gaps else None
         self._analysed: SeparableEncoder | PatchwiseEncoder | None = None
 
     @functools.cached_property
@@ -137,10 +137,17 @@ class TileEncoder:
     def _attempt(
         self, method: Method, decoded: Array, to_bytes: Callable[[], bytes], bound: float = math.inf
     ) -> Attempt:
-        """Measure what the decoder will return. Gaps, and samples that round-off puts past `bound`, are exceptions."""
-        misses, exceptions = np.subtract(self._filled, decoded.reshape(self._samples.shape), dtype=float), self._gaps
+        """Measure what the decoder will return.
+
+        Stored as exceptions are gaps, samples that would turn into gaps, and those that round-off puts past `bound`.
+        """
+        decoded = decoded.reshape(self._samples.shape)
+        misses, marks = np.subtract(self._filled, decoded, dtype=float), [] if self._gaps is None else [self._gaps]
+        if self._summary.no_data is not None:
+            marks.append(decoded == self._summary.no_data)
         if bound < math.inf:
-            exceptions = (np.abs(misses) > bound) | (False if exceptions is None else exceptions)
+            marks.append(np.abs(misses) > bound)
+        exceptions = np.logical_or.reduce(marks) if marks else None
         if exceptions is not None:
             misses[exceptions] = 0
         misses, front = misses.reshape(len(misses), -1), self._front + opening(method, self._samples, exceptions)
