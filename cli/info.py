@@ -34,7 +34,10 @@ def info(batch: Batch, reader: Reader) -> None:
 
 def _of_compressed(source: Path) -> Outcome:
     header = pca.describe_compressed(source)
-    return Outcome(header, str(source), {name.replace("_", " "): value for name, value in header.items()})
+    lines = {name: value for name, value in header.items() if value not in (None, False, [])}
+    lines |= {name: "×".join(map(str, lines[name])) for name in lines.keys() & {"shape", "patch", "tile"}}
+    lines |= {"ratio": f"{header['ratio']:.1f}", "metadata": ", ".join(header["metadata"]) or "none"}
+    return Outcome(header, str(source), lines)
 
 
 def _of_data(source: Path, reader: Reader) -> Outcome:

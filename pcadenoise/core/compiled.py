@@ -1,7 +1,10 @@
 """The decorator for hot loops. Importing this imports numba, which is slow: do so only where a kernel is needed."""
 
+import functools
 import logging
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
@@ -9,8 +12,8 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER = {**_COMMON, "no_cpython_wrapper": True, "_nrt": False}
+_COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = {**_COMMON, "no_cpython_wrapper": True, "_nrt": False}
 
 
 @overload
@@ -18,12 +21,11 @@ def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Function | None = None, /, **options: Any) -> Any:
-    """Compile a serial loop that releases the GIL, and cache it. `options` go to `numba.njit`.
-
-    The cache misses edits to callees in other files, so a kernel's callees stay in its file.
-    """
+    """Compile a serial loop that releases the GIL, and cache it. `options` go to `numba.njit`."""
 
     def compile_lazily(source: Function) -> Function:
+        # numba's cache notices edits to the kernel's own file only. Its name keys it on the callees' files too.
+        source.__qualname__ += f"_{_fingerprint(source.__module__.split('.')[1]):08x}"
         jit = {**_COMMON, "nogil": True, **options}
         try:
             return cast(Function, numba.njit(cache=True, **jit)(source))
@@ -41,6 +43,12 @@ def subkernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """The same for one that runs per sample, where a call would copy every field of every array that it is given."""
     return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
+
+
+@functools.cache
+def _fingerprint(subpackage: str) -> int:
+    sources = sorted((Path(__file__).parents[1] / subpackage).rglob("*.py"))
+    return zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
 
 class _Announcer(event.Listener):
