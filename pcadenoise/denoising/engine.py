@@ -12,7 +12,6 @@ from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
 LARGEST = 1e6  # in noise levels; samples further out, such as no-data markers, would swamp float32 and pass through
-FURTHEST = 50  # noise levels by which a sample may move; more would be float32 giving out, and no noise
 TILES_TO_SHARE = 8  # data that fill fewer tiles get smaller ones, down to a quarter, so that more cores have work
 
 
@@ -44,5 +43,4 @@ def denoise_block(
     bounded = np.clip(rows - middle, -LARGEST, LARGEST).reshape(-1, *block.shape[:-1])
     estimate = estimator(Planes(bounded, None if correlation is None else np.moveaxis(correlation, -1, 0), profile))
     varies = np.ptp(bounded, axis=tuple(range(1, bounded.ndim)), keepdims=True) > 0  # a constant holds no noise
-    change = estimate - bounded
-    return np.moveaxis(rows.reshape(bounded.shape) + np.where(varies & (np.abs(change) <= FURTHEST), change, 0), 0, -1)
+    return np.moveaxis(rows.reshape(bounded.shape) + (estimate - bounded) * varies, 0, -1)

@@ -38,7 +38,7 @@ from pcadenoise.denoising.matrices import (
     workspace,
 )
 
-ROUND_OFF = 1e-5  # of the trace, added to the diagonal: with less, an inverse in float32 can run away
+ROUND_OFF = 1e-6  # of the trace, added to the diagonal: float32 cannot resolve smaller eigenvalues
 BATCH = 32  # patches that are thresholded at once, within the first cache
 
 

@@ -120,46 +120,48 @@ def trace(matrix: Floats, size: int) -> float:
 def sweep(matrix: Floats, scratch: Floats, size: int) -> None:
     """Replace a positive definite (size, size) matrix by minus its inverse: the sweep operator, four pivots a time.
 
-    The matrix stays symmetric, so a pivot's row also serves as its column.
+    The matrix stays symmetric, so a pivot's row also serves as its column. The other rows get the very updates that
+    one pivot at a time would make, as in Cholesky's method: going by the inverse of four would square the round-off.
     """
     for first in range(0, size, PIVOTS_AT_ONCE):
-        end = min(first + PIVOTS_AT_ONCE, size)
+        for pivot in range(first, first + PIVOTS_AT_ONCE):
+            _sweep_rows(matrix, pivot, first, size, scratch)
         for column in range(0, size, LANES):
-            for step in range(PIVOTS_AT_ONCE):
-                old_row = load(matrix, (first + step, column)) if first + step < end else splat(0)
-                store(scratch, (step, column), old_row)
-        for pivot in range(first, end):
-            _sweep_rows(matrix, pivot, first, size)
-        for column in range(0, size, LANES):
-            at_pivots = _lanes_between(first - column, end - column)
-            new0, new1 = load(matrix, (first, column)), load(matrix, (first + 1, column))
-            new2, new3 = load(matrix, (first + 2, column)), load(matrix, (first + 3, column))
+            at_pivots = _lanes_between(first - column, first - column + PIVOTS_AT_ONCE)
+            done0, done1 = load(matrix, (first, column)), load(matrix, (first + 1, column))
+            done2, done3 = load(matrix, (first + 2, column)), load(matrix, (first + 3, column))
+            new0, new1 = load(scratch, (4, column)), load(scratch, (5, column))
+            new2, new3 = load(scratch, (6, column)), load(scratch, (7, column))
             for row in range(size):
                 entries = clear(load(matrix, (row, column)), at_pivots)
                 entries = entries - broadcast(scratch, (0, row)) * new0 - broadcast(scratch, (1, row)) * new1
                 entries = entries - broadcast(scratch, (2, row)) * new2 - broadcast(scratch, (3, row)) * new3
                 store(matrix, (row, column), entries)
-            for step, new_row in enumerate((new0, new1, new2, new3)):
-                store(matrix, (first + step, column), new_row)
+            for step, done in enumerate((done0, done1, done2, done3)):
+                store(matrix, (first + step, column), done)
 
 
 @subkernel
-def _sweep_rows(matrix: Floats, pivot: int, first: int, size: int) -> None:
-    """Sweep one pivot through the four rows from `first` alone."""
-    scale = splat(np.float32(1) / matrix[pivot, pivot])
+def _sweep_rows(matrix: Floats, pivot: int, first: int, size: int, updates: Floats) -> None:
+    """Sweep one pivot through the four rows from `first` alone. Its row, before and after, is noted in `updates`."""
+    scale = splat(np.float32(1) / matrix[pivot, pivot] if pivot < size else np.float32(0))
     factors = (
-        broadcast(matrix, (first, pivot)),
-        broadcast(matrix, (first + 1, pivot)),
-        broadcast(matrix, (first + 2, pivot)),
-        broadcast(matrix, (first + 3, pivot)),
+        broadcast(matrix, (pivot, first)),
+        broadcast(matrix, (pivot, first + 1)),
+        broadcast(matrix, (pivot, first + 2)),
+        broadcast(matrix, (pivot, first + 3)),
     )
     for column in range(0, size, LANES):
         at_pivot = _lanes_between(pivot - column, pivot - column + 1)
-        new_row = (clear(load(matrix, (pivot, column)), at_pivot) + clear(splat(-1), ~at_pivot)) * scale
+        at_later_pivots = _lanes_between(pivot - column + 1, first - column + PIVOTS_AT_ONCE)
+        old_row = load(matrix, (pivot, column))
+        new_row = (clear(old_row, at_pivot) + clear(splat(-1), ~at_pivot)) * scale
         for step in range(PIVOTS_AT_ONCE):
             entries = clear(load(matrix, (first + step, column)), at_pivot)
             store(matrix, (first + step, column), entries - factors[step] * new_row)
         store(matrix, (pivot, column), new_row)
+        store(updates, (pivot - first, column), old_row)
+        store(updates, (pivot - first + PIVOTS_AT_ONCE, column), clear(new_row, at_later_pivots))
 
 
 @subkernel

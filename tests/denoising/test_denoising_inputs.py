@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import pcadenoise as pca
-from pcadenoise.denoising.engine import denoise_block
 
 PRESETS = ("fast", "default", "best")
 pytestmark = pytest.mark.filterwarnings("error")
@@ -188,9 +187,3 @@ def test_a_record_comes_back_with_its_alpha_and_metadata(noisy):
 def test_a_wrong_option_is_named(noisy, options, message):
     with pytest.raises(pca.OptionError, match=message):
         pca.denoise(noisy, **options)
-
-
-def test_an_estimate_that_runs_away_leaves_its_samples_as_they_were():
-    block = np.arange(4, dtype=np.float32)[:, None]
-    changes = np.array([[1, 1e9, np.nan, -2]], np.float32)
-    np.testing.assert_array_equal(denoise_block(block, lambda noisy: noisy.samples + changes).ravel(), [1, 1, 2, 1])

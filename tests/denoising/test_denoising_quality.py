@@ -150,3 +150,21 @@ def test_a_noise_only_stretch_lets_coloured_noise_be_removed():
     clean = np.sin(0.9 * np.arange(30_000))
     noisy = clean + hiss[:30_000]
     assert gain(clean, noisy, pca.denoise(noisy, noise=hiss[30_000:])) > 12
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    ("space", "channels"), [((6000,), 6), ((64, 64), 1), ((64, 64), 3), ((40, 40), 40), ((12, 24, 24), 1)]
+)
+def test_data_far_above_their_noise_are_improved_or_left_alone(preset, space, channels):
+    """Smooth data have patches of low rank, whose scatter is the hardest to invert in float32."""
+    random = np.random.default_rng(1)
+    sources = ndimage.gaussian_filter(random.standard_normal((*space, 3)), 8, axes=range(len(space)))
+    clean = sources @ random.standard_normal((3, channels))
+    for decibels, least_gain in ((20, 5), (40, 3), (60, -0.1), (80, -0.1)):
+        sigma = clean.std() * 10 ** (-decibels / 20)
+        noisy = with_noise(clean, sigma)
+        result = pca.denoise(noisy, sigma=sigma, preset=preset, channel_axis=-1)
+        assert gain(clean, noisy, result) > least_gain
+        assert np.abs(result - noisy).max() < 10 * sigma
