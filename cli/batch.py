@@ -20,7 +20,6 @@ from .terminal import Outcome
 Work: TypeAlias = Callable[..., Outcome]
 Plan: TypeAlias = Sequence[Path | None] | Exception  # an input's outputs, or why it cannot have them
 
-FAILURES = (pca.PcaDenoiseError, OSError, MemoryError)
 SMALL_FILE_BYTES = 2**18  # such a file is a tile or two, too few to fill the pool, so several run side by side
 
 
@@ -82,7 +81,7 @@ class Batch:
                 targets += [(source, path) for path in paths if path]
                 for path in filter(None, paths):
                     guard.check(path)
-            except FAILURES as error:
+            except (pca.PcaDenoiseError, OSError) as error:
                 plans[source] = error
         check_distinct(targets)
         for folder in {Path(output.chosen) for output in outputs if output and output.chosen}:
@@ -131,5 +130,6 @@ class Batch:
 def _attempt(work: Work, source: Path, plan: Plan) -> Outcome | Exception:
     try:
         return plan if isinstance(plan, Exception) else work(source, *plan)
-    except FAILURES as error:
-        return error.with_traceback(None)  # which would keep the file's data alive
+    except Exception as error:  # even a fault in a plugin, or in this program, must not stop the other files
+        # Only the message is kept: a traceback would keep the file's data alive.
+        return (pca.OptionError if isinstance(error, pca.OptionError) else pca.PcaDenoiseError)(terminal.reason(error))

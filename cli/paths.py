@@ -61,7 +61,8 @@ def check_distinct(targets: Iterable[tuple[Path, Path]]) -> None:
         # Names that differ only in case are one file on macOS and Windows.
         place = os.path.realpath(target).casefold()
         if place in claimed:
-            raise OptionError(f"{claimed[place]} and {source} would both write {target}; give each its own -o")
+            rivals = f"two outputs of {source}" if claimed[place] == source else f"{claimed[place]} and {source}"
+            raise OptionError(f"{rivals} would both write {target}; give each a name of its own")
         claimed[place] = source
 
 
@@ -74,9 +75,9 @@ class Guard:
 
     def check(self, target: Path) -> None:
         if target.exists() and _identity(target) in self._inputs:
-            raise PcaDenoiseError(f"{target} is an input, and inputs are never replaced; choose another name with -o")
+            raise PcaDenoiseError(f"{target} is an input, and inputs are never replaced; give the output another name")
         if target.exists() and not self._force:
-            raise PcaDenoiseError(f"{target} exists; replace it with --force, or choose another name with -o")
+            raise PcaDenoiseError(f"{target} exists; replace it with --force, or give the output another name")
 
 
 def _identity(path: Path) -> tuple[int, int]:

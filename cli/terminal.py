@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import sys
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from io import TextIOWrapper
 from typing import Any, cast
 
 import click
+
+from pcadenoise import PcaDenoiseError
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,10 @@ def reason(error: BaseException) -> str:
         return "out of memory; TIFF, .npy, WAV and Zarr files are worked through in tiles and need little"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return str(error)
+    if isinstance(error, PcaDenoiseError | OSError):
+        return str(error)
+    place = "".join(f" (in {at.filename}, line {at.lineno})" for at in traceback.extract_tb(error.__traceback__)[-1:])
+    return f"unexpected {type(error).__name__}: {error}{place}"
 
 
 def printable(text: str) -> str:

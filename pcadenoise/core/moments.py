@@ -19,8 +19,9 @@ class Moments:
         rows = vectors.reshape(-1, vectors.shape[-1])
         if not len(rows):
             return cls(0, np.zeros(rows.shape[1]), np.zeros((rows.shape[1],) * 2))
-        mean, centred = centre(rows)
-        return cls(len(rows), mean, centred.T @ centred)
+        with np.errstate(over="ignore", invalid="ignore"):  # the eigen-solver refuses what is too large to square
+            mean, centred = centre(rows)
+            return cls(len(rows), mean, centred.T @ centred)
 
     def merge(self, other: "Moments") -> "Moments":
         """The moments of both sets together (Chan, Golub and LeVeque's update)."""

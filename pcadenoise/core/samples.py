@@ -51,6 +51,11 @@ class Summary:
         return 255.0 if self.dtype.kind in "iu" and self.dtype.itemsize == 1 else self.span
 
     @property
+    def fits_float(self) -> bool:
+        """Whether float64 holds every sample exactly."""
+        return self.dtype.kind == "f" or max(self.high.max(), -self.low.min()) < 2**53
+
+    @property
     def middle(self) -> Array:
         """The centre of each channel's range; 0 for a dead one."""
         return np.where(self.dead, 0, self.low) / 2 + np.where(self.dead, 0, self.high) / 2

@@ -33,7 +33,8 @@ def encoding() -> Iterator[None]:
     except (OSError, PcaDenoiseError):
         raise
     except Exception as error:
-        raise OSError(_detail(error)) from error
+        is_refused = _detail(error).endswith("System error.")  # all that libsndfile says of it
+        raise OSError("the disk is full, or refused it" if is_refused else _detail(error)) from error
 
 
 def _detail(error: Exception) -> str:

@@ -8,6 +8,7 @@ from pcadenoise.core.errors import OptionError
 from pcadenoise.pipeline import Pipeline
 from pcadenoise.stages.denoising import Denoise
 from pcadenoise.stages.noise import EstimateNoise
+from pcadenoise.stages.offset import AboutZero
 from pcadenoise.stages.projection import Fit, Patches, Reconstruct, Truncate
 
 
@@ -26,10 +27,10 @@ def denoising_pipeline(
     if k is None:
         if patch is not None:
             raise OptionError("the patch size goes with k, the textbook method; the presets choose their own patches")
-        return Pipeline([estimate, local])
+        return Pipeline([AboutZero([estimate, local])])
     if local != Denoise():
         raise OptionError("k selects the textbook method, which has no preset or strength; give one or the other")
-    return Pipeline([estimate, Patches(patch, overlap=True), Fit(), Truncate(k), Reconstruct()])
+    return Pipeline([AboutZero([estimate, Patches(patch, overlap=True), Fit(), Truncate(k), Reconstruct()])])
 
 
 def denoise(

@@ -49,7 +49,7 @@ class Patches(Stage):
         asked = default_size(dimensions, data.channels) if self.size is None else self.size
         if np.ndim(asked) and np.size(asked) != dimensions:
             raise OptionError(f"the patch size {asked} must be one number, or one for each of {dimensions} axes")
-        size = tuple(np.minimum(asked, data.space).tolist())
+        size = tuple(int(min(pair)) for pair in np.broadcast(asked, data.space))
         if (length := math.prod(size) * data.channels) > MAX_CHANNELS:
             raise OptionError(f"patches of {length} values are over the limit of {MAX_CHANNELS}; use a smaller patch")
         return size
@@ -118,7 +118,10 @@ class Reconstruct(Stage):
         if run.has("scaling"):
             mean, scale = run.scaling
             patches = patches.map(lambda block: block * scale + mean)
-        return run.replace(result=run.grid.join(patches).cast_like(run.data))
+        samples, summary = run.grid.join(patches), run.summary
+        if (is_constant := summary.low == summary.high).any():  # round-off must not move these
+            samples = samples.map(lambda block: np.where(is_constant, summary.low, block))
+        return run.replace(result=samples.cast_like(run.data))
 
 
 def fitted_rows(run: Run, value: Tiled) -> Tiled:

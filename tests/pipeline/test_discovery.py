@@ -99,3 +99,12 @@ def test_an_added_stage_joins_the_summary(command, installed_plugin, job):
 def test_mistakes_in_a_pipeline_file_are_named(command, text, message):
     Path("p.toml").write_text(text)
     assert message in command("run", "p.toml", "photo.png", status=2).stderr
+
+
+def test_a_fault_in_a_stage_is_located_and_does_not_stop_the_batch(command):
+    Path("own_stages.py").write_text(PLUGIN.replace("self.scale *", "1 // (run.data.channels - 3) *"))
+    pca.write("grey.png", pca.read("photo.png").samples[..., 0])
+    result = command("denoise", "photo.png", "grey.png", "-k", 3, "--stage", "own_stages:Brightest", status=1)
+    assert "ZeroDivisionError" in result.stderr
+    assert "own_stages.py, line 11" in result.stderr
+    assert Path("grey.denoised.png").exists()

@@ -120,3 +120,20 @@ def test_mistakes_in_a_pipeline_are_named(steps, message):
 def test_a_wrong_rank_is_refused(options):
     with pytest.raises(pca.OptionError, match=r"k |variance"):
         stages.Truncate(**options)
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [("i8", 2**60), ("i8", -(2**63)), ("u8", 2**64 - 300)])
+@pytest.mark.parametrize("options", [{"k": 9}, {"sigma": 3}])
+def test_integers_beyond_float64_are_denoised_as_small_ones_are(dtype, offset, options):
+    small, origin = wavy((40, 50), dtype), np.array(offset, dtype)
+    moved_back = (pca.denoise(small + origin, **options) - origin).astype(int)
+    np.testing.assert_allclose(moved_back, pca.denoise(small, **options), atol=1)
+
+
+def test_a_constant_channel_is_untouched_by_round_off():
+    data = np.dstack([wavy((40, 50)) * 1e6, np.full((40, 50), 0.1), wavy((40, 50))[::-1]])
+    np.testing.assert_array_equal(project(data, 60, patches=[stages.Patches(overlap=True)]).output()[..., 1], 0.1)
+
+
+def test_an_axis_shorter_than_the_patch_shrinks_it():
+    assert len(pca.fit(wavy((5, 7)), patch=10**30).mean) == 35

@@ -101,8 +101,7 @@ class Compressor:
     def can_be_lossy(self) -> bool:
         """Constant data are not, nor data that float64 cannot hold or square."""
         summary = self.data.summary
-        is_wide = self.data.dtype.kind in "iu" and max(summary.high.max(), -summary.low.min()) >= 2**53
-        return 1e-140 < summary.span < 1e140 and not is_wide
+        return 1e-140 < summary.span < 1e140 and summary.fits_float
 
     def header(self, mode: str, setting: str, scale: Scale | None, multiple: int | Shape = 1) -> Header:
         source, data = self.source, self.data

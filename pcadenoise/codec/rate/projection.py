@@ -42,9 +42,13 @@ def compress_projection(compressor: Compressor, projection: Projection) -> Compr
         raise OptionError("overlapping patches cannot be compressed; leave out overlap")
     if k * k * length > MOST_WORK:
         raise OptionError(f"patches of {length} values can store k up to {math.isqrt(MOST_WORK // length)}; lower k")
+    summary = data.summary
+    if not summary.fits_float:
+        raise OptionError("integers beyond 2⁵³ are too wide to project; subtract their offset, or give no rate")
+    low, high = (np.where(summary.dead, 0, end) for end in (summary.low, summary.high))
+    projected = grid.join(projection.patches).map(lambda block: block.clip(low, high))
     if compressor.can_be_lossy:
-        scale = Scale.common(data.summary)
-        projected = grid.join(projection.patches).map(lambda block: block.clip(scale.low, scale.high))
+        scale = Scale.common(summary)
         unavoidable = Errors.between(data, projected).mse
         allowed = max(unavoidable * 10 ** (LOSS / 10), unavoidable + ROUNDING * (data.dtype.kind != "f"))
         step = math.sqrt((allowed - unavoidable) * length / k / ERROR) / float(scale.unit[0])
@@ -53,7 +57,7 @@ def compress_projection(compressor: Compressor, projection: Projection) -> Compr
             if compressed := _quantised(compressor, projection, scale, goal, step):
                 return compressed
     # No step is fine enough, as at the full rank of floats: store the projection exactly.
-    result = grid.join(projection.patches).cast_like(data).persist()
+    result = projected.cast_like(data).persist()
     return Compressed(replace(compressor, data=result).lossless("k", str(k)).encoded, Errors.between(data, result))
 
 

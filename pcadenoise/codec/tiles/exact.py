@@ -16,6 +16,7 @@ from pcadenoise.core.arrays import Array, Shape
 DIVISORS = sorted([*(10**digits for digits in range(10)), 255, 2**15, 2**16 - 1, 2**23])
 PROBED = 1024  # samples or positions that a quick test looks at
 LZMA_GAIN = 2.5  # the most by which LZMA is expected to beat the quick estimate
+NOISY_SHARE = 0.8  # bytes that the quick estimate shrinks less than this hold no repeats, and LZMA is slow on them
 FEWEST_PREDICTED = 24  # samples; with fewer, the weights cost more than they save
 
 
@@ -28,9 +29,8 @@ def encode_exact(block: Array) -> bytes:
     if block.size < FEWEST_PREDICTED:
         return opening(method) + fields + packed(content)
     best = _predicted(channels_first(block), Stacking(block.shape).planes)
-    if packing_estimate(content) < LZMA_GAIN * len(best) and (
-        is_flat(block) or packing_estimate(content) < 1.2 * len(best)
-    ):
+    estimate = packing_estimate(content)
+    if estimate < (LZMA_GAIN * len(best) if is_flat(block) else min(1.2 * len(best), NOISY_SHARE * len(content))):
         return min(best, opening(method) + fields + packed(content), key=len)
     return best
 
