@@ -66,6 +66,7 @@ def functions(kind: str, source: Path) -> dict[str, Callable[[], object]]:
         "lossless": lambda: pca.compress(data, max_error=0),
         "decompress": lambda: pca.decompress(blob),
         "fit": lambda: pca.fit(data),
+        "report": lambda: pca.analyse(data),
         **files,
     }
 

@@ -26,9 +26,9 @@ def make(kind: str, is_large: bool, folder: Path) -> Path:
     rng = np.random.default_rng(0)
     match kind:
         case "picture":
-            name, data = "picture.jpg", scene(3000, 4000) if is_large else scene(64, 96)
+            name, data = "picture.jpg", scene(2000, 3000) if is_large else scene(64, 96)
         case "stack":
-            blobs = gaussian_filter(rng.standard_normal((48, 512, 512) if is_large else (5, 32, 32), np.float32), 3)
+            blobs = gaussian_filter(rng.standard_normal((24, 512, 512) if is_large else (5, 32, 32), np.float32), 3)
             counts = rng.poisson(5 + 60 * np.maximum(blobs / blobs.std(), 0))
             name, data = "stack.tif", pca.Data((100 + counts).astype(np.uint16), "ZYX")
         case "cube":
@@ -37,11 +37,11 @@ def make(kind: str, is_large: bool, folder: Path) -> Path:
             spectra = 100 * np.exp(3 * gaussian_filter1d(rng.standard_normal((8, bands)), 6))
             name, data = "cube.tif", pca.Data(rng.poisson(shares @ spectra).astype(np.uint16), "YXC")
         case "signal":
-            waves = gaussian_filter1d(rng.standard_normal((2_000_000 if is_large else 500, 3)), 8, axis=0)
+            waves = gaussian_filter1d(rng.standard_normal((1_000_000 if is_large else 500, 3)), 8, axis=0)
             mixed = waves @ rng.standard_normal((3, 6))
             name, data = "signal.npy", (mixed + rng.normal(0, 0.05, mixed.shape)).astype(np.float32)
         case "audio":
-            time = np.arange(44_100 * 120 if is_large else 4410) / 44_100
+            time = np.arange(44_100 * 60 if is_large else 4410) / 44_100
             phase = 2 * np.pi * (220 * time + 30 * np.sin(time))
             tone = sum(np.sin(harmonic * phase) / harmonic for harmonic in range(1, 9))
             samples = (8000 * np.outer(tone, [1, 0.7]) + rng.normal(0, 300, (len(time), 2))).astype(np.int16)

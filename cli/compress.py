@@ -15,7 +15,7 @@ from .reader import Reader, how_read
 from .terminal import Outcome
 
 if TYPE_CHECKING:
-    from pcadenoise import Run
+    from pcadenoise import Data, Run
 
 EXAMPLES = """\b
 Examples:
@@ -68,6 +68,8 @@ def compress(
         lines = summary_lines(run.measures)
         if source.is_file() and data.metadata["format"] != "envi":  # whose samples are in a second file
             lines["size"] += _against_input(run.measures["bytes"], source.stat().st_size)
+        if preview_target:
+            lines["preview"] = f"{preview_target}{loss_in(preview_target, run.record())}"
         figures = {"output": target, **run.measures}
         return Outcome(figures, f"{source} → {target}", {"input": how_read(data), **lines})
 
@@ -78,6 +80,13 @@ def compress(
 def write_encoded(run: "Run", path: Path) -> None:
     with path.open("wb") as file:
         run.encoded.write_to(file)
+
+
+def loss_in(path: Path, data: "Data") -> str:
+    """A remark, if the format that the user chose changes the decoded samples."""
+    from pcadenoise.io import is_exact
+
+    return "" if is_exact(path, data) else f" ({path.suffix} adds a loss of its own)"
 
 
 def _against_input(size: int, before: int) -> str:

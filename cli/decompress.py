@@ -8,7 +8,7 @@ import pcadenoise as pca
 
 from . import options
 from .batch import Batch
-from .compress import EXTENSION
+from .compress import EXTENSION, loss_in
 from .paths import Output
 from .reader import how_read
 from .terminal import Outcome
@@ -42,7 +42,7 @@ def decompress(batch: Batch, format_name: str | None, strip: bool) -> None:
             raise pca.OptionError(f"--format {format_name} and -o {target} name different formats; give one of them")
         io.write(target, io.strip_personal(data) if strip else data, force=batch.force)
         figures = {"output": target, "shape": data.shape, "axes": data.axes, "dtype": data.dtype.name}
-        return Outcome(figures, f"{source} → {target}", {"data": how_read(data)})
+        return Outcome(figures, f"{source} → {target}{loss_in(target, data)}", {"data": how_read(data)})
 
     batch.run(work, Output(batch.output, ".restored", extension), accepts=has_extension)
 

@@ -1,5 +1,8 @@
 """The `pcadenoise` command. Commands import the library when they run, so that help and completion are instant."""
 
+import atexit
+import gc
+import os
 import signal
 import sys
 from typing import Any, NoReturn
@@ -61,6 +64,8 @@ for command in (compress, decompress, denoise, experiment, info, report, run, st
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished outputs are removed then too
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its own threads are never used, and spin when they start
+    atexit.register(gc.freeze)  # spares a last collection of numba's many objects
     terminal.set_up()
     pcadenoise()
 

@@ -67,6 +67,11 @@ def check_writable(path: str | Path, data: Any) -> None:
         raise PcaDenoiseError(f"{target.title} cannot hold {objection}; write {Path(path).name} as one of {others}")
 
 
+def is_exact(path: str | Path, data: Data) -> bool:
+    """Whether a file of that name would hold the samples exactly."""
+    return _holds_exactly(formats.named(Path(path)), data)
+
+
 def exact_extension(data: Data) -> str:
     """The source's format if it holds the samples exactly, else the most widely read one that does."""
     source = data.metadata.get("format", "")

@@ -53,7 +53,8 @@ def test_decompress_picks_a_format_that_is_exact_unless_told(command, noisy):
     Image.fromarray(noisy).save("shot.jpg")
     command("compress", "shot.jpg", "--max-error", 0)
     command("decompress", "shot.pcaz")
-    command("decompress", "shot.pcaz", "--format", "tif")
+    assert "loss" not in command("decompress", "shot.pcaz", "--format", "tif").stdout
+    assert ".jpg adds a loss" in command("decompress", "shot.pcaz", "--format", "jpg").stdout
     for name in ("shot.restored.png", "shot.restored.tif"):
         np.testing.assert_array_equal(samples_of(name), samples_of("shot.jpg"))
 

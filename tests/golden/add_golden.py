@@ -5,15 +5,19 @@ A file that exists is never rewritten: these stand for users' old files, which m
 
 import hashlib
 import json
+import tempfile
 from pathlib import Path
 
 import numpy as np
+import soundfile
+import tifffile
 from PIL import Image
 
 import pcadenoise as pca
 from pcadenoise.codec.rate import compressor
 
 HERE = Path(__file__).parent
+SHEET = b"Bench 4\r\ntime;volts;note\r\n0,0;1,5;start\r\n0,1;;\r\n0,2;-2,25;end\r\n"
 
 
 def fingerprint(path):
@@ -61,10 +65,29 @@ def cases():
     }
 
 
+def files(folder):
+    """Records read from files, whose metadata later writers must still understand."""
+    counts = np.arange(2 * 3 * 8 * 9, dtype="u2").reshape(2, 3, 8, 9)
+    exif = Image.Exif()
+    exif[0x010F] = "a maker"
+    (folder / "a.csv").write_bytes(SHEET)
+    Image.fromarray(counts[0, 0].astype("u1")).save(folder / "a.png", exif=exif, dpi=(254, 254))
+    tifffile.imwrite(folder / "a.tif", counts, imagej=True, metadata={"axes": "ZCYX", "spacing": 0.5, "unit": "um"})
+    tifffile.imwrite(
+        folder / "a.ome.tif", counts, photometric="minisblack", metadata={"axes": "TCYX", "PhysicalSizeX": 0.2}
+    )
+    soundfile.write(folder / "a.wav", counts.reshape(-1, 2) / 500, 8000, "PCM_24")
+    pca.write(folder / "a.hdr", pca.Data(counts[0].T, "YXC", {"envi": {"wavelength": [400, 500, 600]}, "no_data": 0}))
+    names = ("a.csv", "a.png", "a.tif", "a.ome.tif", "a.wav", "a.hdr")
+    return {f"file{name[1:]}": (pca.read(folder / name), {"max_error": 0}) for name in names}
+
+
 if __name__ == "__main__":
     index, usual = HERE / "expected.json", compressor.TILE_POSITIONS
     expected = json.loads(index.read_text()) if index.exists() else {}
-    for name, (data, options) in cases().items():
+    with tempfile.TemporaryDirectory() as scratch:
+        everything = cases() | files(Path(scratch))
+    for name, (data, options) in everything.items():
         if name not in expected:
             compressor.TILE_POSITIONS = 2**12 if name.endswith("tiles") else usual
             with (HERE / f"{name}.pcaz").open("xb") as file:

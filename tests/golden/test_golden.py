@@ -46,6 +46,15 @@ def test_a_golden_file_decodes_as_it_always_did(name):
     assert fingerprint(HERE / f"{name}.pcaz") == EXPECTED[name]
 
 
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name.startswith("file.")])
+def test_a_golden_files_metadata_are_still_written_whole(name, tmp_path):
+    stored = pca.open_compressed(HERE / f"{name}.pcaz")
+    pca.write(tmp_path / name, stored)
+    written = pca.read(tmp_path / name)
+    assert (written.axes, written.metadata) == (stored.axes, stored.metadata)
+    np.testing.assert_array_equal(written.samples, np.asarray(stored))
+
+
 def test_the_golden_files_use_every_method():
     tiles = [parts_of((HERE / f"{name}.pcaz").read_bytes())[1] for name in EXPECTED if not EXPECTED[name][3]]
     assert {Reader(tile).number() // 2 for tile in tiles} == set(Method)
