@@ -252,3 +252,21 @@ def test_wrong_options_are_named(photo, options, words):
 def test_metadata_that_cannot_be_stored_are_refused(photo):
     with pytest.raises(pca.PcaDenoiseError, match="metadata"):
         pca.compress(pca.Data(photo[:8, :8], "YXS", {"when": object()}))
+
+
+@pytest.mark.parametrize("shape", [(7,), (64, 64), (9, 10, 11)])
+def test_more_room_never_costs_quality_and_enough_is_exact(shape):
+    data = np.random.default_rng(0).normal(size=shape)
+    exact = round_trip(data, max_error=0)[1]
+    for budget in (exact - 1, exact - 3):
+        assert np.abs(round_trip(data, size=budget)[0] - data).max() < 1e-3
+    for budget in (exact, 2 * exact, 10**9):
+        assert np.array_equal(round_trip(data, size=budget)[0], data)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_projection_stays_in_the_inputs_range(seed):
+    data = (140 + 50 * np.sin(np.arange(70) / (2 + seed))).astype("u1")
+    for k in (1, 2, 3):
+        back = round_trip(data, k=k)[0]
+        assert data.min() <= back.min() <= back.max() <= data.max()

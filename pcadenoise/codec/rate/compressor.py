@@ -28,6 +28,7 @@ TILE_POSITIONS = 2**19  # in a plane: enough to learn on, few enough to stay in 
 TILE_VALUES = 3 * 2**20
 SLAB = 32  # slices of a volume that share a basis
 KEPT_VALUES = 2**22  # an input of more is streamed
+ROOMY_BITS = 2  # a sample; a budget of so many may hold the data exactly, which is then tried first
 PSNR_WINDOW = 0.19  # dB
 HAIR = 1 - 1e-9  # keeps a promise clear of the round-off in whoever checks it
 
@@ -84,11 +85,13 @@ class Compressor:
         return self._or_lossless(ErrorGoal(allowed**2 * HAIR, 2 * PSNR_WINDOW), header)
 
     def at_size(self, budget: int) -> Compressed:
-        if self.can_be_lossy:
+        is_roomy = 8 * budget >= ROOMY_BITS * math.prod(self.data.shape)
+        compressed = self.lossless() if is_roomy or not self.can_be_lossy else None
+        if compressed is None or (self.can_be_lossy and compressed.encoded.size > budget):
             header = self.header("size", str(budget), Scale.common(self.data.summary))
             compressed = finish(self.meet(SizeGoal(budget), header))
-        if not self.can_be_lossy or (compressed.encoded.size > budget and not compressed.errors.squares):
-            compressed = self.lossless()
+            if compressed.encoded.size > budget and not compressed.errors.squares:
+                compressed = self.lossless()
         if (least := compressed.encoded.size) > budget:
             # Asking for more bytes can take one more digit in the header.
             least += len(str(least + 1)) - len(str(budget)) if compressed.encoded.header.mode == "size" else 0

@@ -16,7 +16,7 @@ from pcadenoise.codec.tiles.sketch import CODES
 
 MOST_TRIES = 30
 MOST_RESTARTS, RESTARTED_VALUES = 40, 2**22  # after a jump over the target: how often, and on how many values in all
-TILE_OVERHEAD = 2**16  # values that take as long as starting on a tile does
+TILE_OVERHEAD = 2**16  # values that take as long as starting on a tile does, beside the covariance of its channels
 FLATTEST = 1e-9  # dB a code
 
 
@@ -55,7 +55,8 @@ class Search:
     def _land(self, coding: Coding) -> Pass:
         """A file of few scores moves in jumps, which can straddle the target. Another thrift jumps elsewhere."""
         best, is_bracketed = self._converge(coding)
-        restarts = min(MOST_RESTARTS, RESTARTED_VALUES // (coding.values + TILE_OVERHEAD * len(coding.regions)))
+        overhead = (TILE_OVERHEAD + coding.header.shared.channels**2) * len(coding.regions)
+        restarts = min(MOST_RESTARTS, RESTARTED_VALUES // (coding.values + overhead))
         for restart in range(1, 1 + restarts * is_bracketed):
             if self._has_landed(best):
                 break

@@ -25,7 +25,8 @@ def spacing_for(bound: float, scale: Scale) -> float:
 
 def encode_grid(samples: Array, spacing: float, scale: Scale) -> tuple[Array, bytes]:
     """What finite samples (planes, rows, columns) decode to, and their bytes."""
-    multiples = np.rint((samples.astype(float) - scale.low.min()) / spacing).clip(0, 2**62).astype(np.int64)
+    spacing = max(spacing, float(scale.high.max() - scale.low.min()) / 2**62)  # finer multiples would overflow
+    multiples = np.rint((samples.astype(float) - scale.low.min()) / spacing).astype(np.int64)
     return _moved(scale.low.min(), multiples, spacing, scale), _spacing_field(spacing) + encode_integers(multiples)
 
 
