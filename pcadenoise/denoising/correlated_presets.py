@@ -34,15 +34,16 @@ class Levelled:
 QUICK = Each(Threshold((8, 8), step=4, limit=3.2))
 SMOOTH = Each(Threshold((8, 8), step=2, limit=3.0))
 UNEVEN_FLOOR = 0.5  # a camera's noise is measured where the picture is flat; near detail it is finer,
-UNEVEN_LEVELS = (3, 1.2, 1.2)  # and has this many times the power at each scale
+UNEVEN_LEVELS = (3, 1.2, 1.2)  # has this many times the power at each scale,
+UNEVEN_RISES = (0.15, 0.3, 0.1)  # and grows with this power of the detail
 
 
 def correlated_recipe(preset: str, unevenness: float) -> Recipe:
     """Noise that is as its spectrum says is cut close. The more uneven it is, the more room is allowed."""
     room = unevenness**2
     full, half, quarter = (
-        Levelled(replace(wiener, level=wiener.level * (1 + room * (level - 1))), room * UNEVEN_FLOOR)
-        for wiener, level in zip(_at_three_scales(preset, room), UNEVEN_LEVELS, strict=True)
+        Levelled(replace(wiener, level=wiener.level * (1 + room * (level - 1)), rise=room * rise), room * UNEVEN_FLOOR)
+        for wiener, level, rise in zip(_at_three_scales(preset, room), UNEVEN_LEVELS, UNEVEN_RISES, strict=True)
     )
     return Recipe(Each(Pyramid(full, Pyramid(half, quarter)), 3), halo=(32, 32), positions=2**18)
 
@@ -56,13 +57,13 @@ def _at_three_scales(preset: str, room: float) -> tuple[Wiener, Wiener, Wiener]:
     half: Estimator = _neighbours(6, 1.3 - 0.5 * room, size, step)
     if room < 0.9:
         half = Blend(half, SMOOTH, 0.5 * (1 - room))
-    return _wiener(full, 5, *more), _wiener(half, 4, *more), _wiener(_neighbours(4, 1.2, 32, 3), 4, 4, level=1.3)
+    return _wiener(full, 4, *more), _wiener(half, 4, *more), _wiener(_neighbours(4, 1.2, 32, 3), 4, 4, level=1.3)
 
 
 def _wiener(pilot: Estimator, *sides: int, level: float = 1.0) -> Wiener:
     # Correlated noise hardly averages out in a cluster's mean, so that is taken from the pilot.
     patches = tuple((side, side) for side in sides)
-    return Wiener(pilot, patches, region=(48, 48), size=80 if len(sides) == 1 else 40, level=level, trust=1)
+    return Wiener(pilot, patches, (32, 32), size=64 if len(sides) == 1 else 40, level=level, trust=1, caution=0.2)
 
 
 def _neighbours(side: int, level: float, size: int, step: int) -> Neighbours:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.basis import eigen
@@ -20,6 +21,8 @@ Estimator: TypeAlias = Callable[[Planes], Floats]
 
 FITTED_PATCHES = 2000  # enough to fit a basis that serves a whole tile
 LEAST_NOISE_LEFT = 1e-3
+DETAIL_WIDTH = 5  # detail is what a box of this width smooths away
+DETAIL_LIMITS = (0.02, 5)  # on its power over the noise's; beyond them the noise no longer follows it
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ class Neighbours:
 class Wiener:
     """Cluster a pilot estimate's patches, and filter the noisy ones by the covariance of their cluster in the pilot.
 
-    This is done for each of `patches`, on regions that are cut in other places each time. `level` scales the noise.
+    This is done for each of `patches`, on regions that are cut in other places each time. `level` scales the noise,
+    which grows with the detail in a cluster's first plane to the power of `rise`.
     """
 
     pilot: Estimator
@@ -80,6 +84,7 @@ class Wiener:
     size: int = 40
     step: int = 1
     level: float = 1.0
+    rise: float = 0.0
     trust: float = 0.4
     caution: float = 0.5
     taper: float = 1.5
@@ -89,7 +94,10 @@ class Wiener:
         rule = Shrinkage(trust=self.trust, caution=self.caution)
         for tiling, patch in enumerate(map(noisy.fit, self.patches)):
             groups = find_clusters(pilot, patch, self.size, self.region, tiling, self.step)
-            levels = self.level * groups.sizes
+            levels = float(self.level) * groups.sizes
+            if self.rise:
+                detail = _mean_in_groups(np.square(pilot[0] - uniform_filter(pilot[0], DETAIL_WIDTH)), patch, groups)
+                levels *= np.clip(detail / noisy.variances()[0], *DETAIL_LIMITS) ** self.rise
             filter_groups(noisy.samples, pilot, groups, levels, noisy.covariance(patch), rule, average.tally(patch))
         return average.planes()
 
@@ -134,8 +142,6 @@ def _noise_edge(count: int | Array, length: int) -> Array:
 
 
 def _mean_in_groups(plane: Floats, patch: Shape, groups: Groups) -> Array:
-    from scipy.ndimage import uniform_filter
-
     in_patches = uniform_filter(plane, patch, origin=[-(side // 2) for side in patch]).ravel()
     return np.add.reduceat(in_patches[groups.starts], groups.bounds[:-1]) / groups.sizes
 

@@ -11,11 +11,12 @@ from pcadenoise.noise.floor import LEVEL_TILT
 from pcadenoise.noise.jpeg import quantiser_step
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import sample_windows
-from pcadenoise.noise.white import fit_white
+from pcadenoise.noise.white import WhiteFit, fit_white
 
 LEAST_SIDE = 64  # a smaller picture has too few blocks to tell correlated noise from detail
 BELOW_ROUNDING = 0.1  # integers that stray less than this are exact; rounding alone would leave 0.29
 STRONG = 0.012  # of the range; more than the grain of a clean photo
+MODERATE = 0.025  # of the range; an icon keeps its look if this much is taken for noise
 # Correlated noise is believed if it accounts for this much of the white sigma, with and without a white floor in sight.
 CLEARLY_MORE, ABOUT_AS_MUCH = 1.5, 0.8
 
@@ -36,6 +37,8 @@ def _fit(windows: Array) -> NoiseModel:
         return fit_correlated(windows, white.model, jpeg_step)
     if windows.dtype.kind in "iu" and white.model.levels.max() < BELOW_ROUNDING:
         return NoiseModel.white(0, channels)
+    if len(space) == 2 and windows[..., 0].size < LEAST_SIDE**2 and white.floors:
+        return _doubted(white, Summary.of(windows).peak)
     if not pictorial or white.model.is_silent:
         return white.model
     # JPEG keeps colour at half size, which turns strong white noise into blotches under a luma that is still white.
@@ -48,3 +51,10 @@ def _fit(windows: Array) -> NoiseModel:
     if correlated.sigma < (CLEARLY_MORE if looks_white else ABOUT_AS_MUCH) * white.model.sigma:
         return white.model
     return correlated.in_dimensions(len(space))
+
+
+def _doubted(white: WhiteFit, peak: float) -> NoiseModel:
+    """A tiny picture may have detail in every block, so a high level counts only as far as its spectrum is level."""
+    model, tilt = white.model, min(floor.tilt for floor in white.floors)
+    share = min(1, max(LEVEL_TILT / max(tilt, 1), MODERATE * peak / model.sigma))
+    return replace(model, levels=share * model.levels, sigmas=share * model.sigmas)

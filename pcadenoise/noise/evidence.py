@@ -4,6 +4,7 @@ With correlated noise no frequency is free of detail, and a picture may have no 
 as noise only as far as the evidence goes: noise is Gaussian, and a camera's shows in colour as well as in luma.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,10 +22,14 @@ LUMA_CLIFF = (11, 15)  # the fall of a camera's luma noise from its ring to the 
 CHROMA_KURTOSIS = (3.9, 3.3)
 CHROMA_CLIFF = (6, 10)  # a camera's colour noise falls this many times from ring 1 to ring 4; a scene's colours less
 CHROMA_SHARE = (0.25, 0.4)  # of the luma's level; texture has less colour in it than noise has
-UNEVEN_KURTOSIS, UNEVEN_MEDIAN = (3.06, 3.2), (3.0, 3.1)  # a camera has reworked the noise,
+SENSOR_SHARE = (0.2, 0.3)  # with less colour, the luma's cliff is that of a soft lens
+UNEVEN_KURTOSIS, UNEVEN_MEDIAN = (3.06, 3.2), (3.0, 3.08)  # a camera has reworked the noise,
 SMEARED = (2.5, 4)  # and demosaicing has made its luma fall this many times from its ring to the last
+# Uneven noise is underrated in truly flat blocks, and overrated in those with texture, whose spectrum is steeper.
+STEEPNESS, CORRECTION = (2, 3), (1.25, 0.8)  # ring 1 over the luma's ring, and the factor on the level
 
 HARMLESS = 0.018  # of the range; a level beyond this needs stronger evidence, since a mistake would cost more
+ENOUGH = (50, 200)  # blocks to tell such a level from texture; a picture of 128 pixels a side has 225
 LEAST_TRUST = 0.05  # keeps the spectrum positive
 LUMA_PER_CHROMA = (1, 2)  # the luma noise that colour noise vouches for, without and with the cliff
 CHROMA_PER_LUMA = 0.8  # cameras erase colour noise in flat areas, but leave this much of it near detail
@@ -33,8 +38,10 @@ BLOTCHES = np.exp(-((FREQUENCIES / 0.2) ** 2))  # the spectrum of that hidden co
 # Levels in steps of JPEG's quantiser. It erases noise from flat blocks, where we measure, and keeps it elsewhere.
 JPEG_ERROR = 0.4  # its own rounding error, which is certain
 JPEG_LUMA, JPEG_CHROMA = 0.95, 1.45  # the noise that it may hide
+JPEG_HARMLESS = 0.01  # of the range; less than HARMLESS, since what may be hidden comes on top
 JPEG_CHANGE = (0.014, 0.009)  # of the range: the root mean square that may be removed on that suspicion alone,
-JPEG_DOUBT = (3.6, 4.0)  # as the kurtosis goes from that of noise to that of texture
+JPEG_KURTOSIS = (3.6, 4.0)  # as the flattest blocks go from noise to texture,
+JPEG_UNERASED = (1, 2)  # or hold so much that nothing can have been erased
 JPEG_KEPT = np.exp(-((FREQUENCIES / 0.7) ** 2))  # the share of each frequency's noise that gets through
 
 
@@ -47,34 +54,41 @@ class Verdict:
 def weigh_evidence(coefficients: Array, jpeg_step: float, span: float) -> Verdict:
     """The noise in `coefficients` (planes, blocks, rows, columns), of one plane or of luma and two chromas."""
     luma = measure_flattest(coefficients[:1], LUMA_RING)
-    spectra, trust = without_texture(luma, LUMA_RING), _gaussian_share(luma, span)
-    unevenness = (_ramp(luma.kurtosis, UNEVEN_KURTOSIS) + _ramp(luma.median_kurtosis, UNEVEN_MEDIAN)) / 2
-    unevenness *= 1 - _ramp(luma.median_kurtosis, PURE_MEDIAN)
-    if len(coefficients) == 3:
-        chroma = measure_flattest(coefficients[1:], CHROMA_RING)
-        trust += (1 - trust) * _vouched_share(luma, chroma)
+    chroma = measure_flattest(coefficients[1:], CHROMA_RING) if len(coefficients) == 3 else None
+    level = luma.rings[LUMA_RING] / math.sqrt(len(coefficients))  # in one channel: our luma has the power of all
+    harmless = (JPEG_HARMLESS if jpeg_step else HARMLESS) * span / level
+    trust = min(_trust(luma, chroma, harmless, jpeg_step), max(harmless / 2, _ramp(coefficients.shape[1], ENOUGH)))
+    unevenness = min(_ramp(luma.kurtosis, UNEVEN_KURTOSIS), _ramp(luma.median_kurtosis, UNEVEN_MEDIAN))
+    spectra = without_texture(luma, LUMA_RING)
+    if chroma:
         erased = unevenness * CHROMA_PER_LUMA**2 * spectra[0, 0, 1] * BLOTCHES
         spectra = np.concatenate([spectra, np.maximum(without_texture(chroma, CHROMA_RING), erased)])
-    elif jpeg_step:  # quantising puts outliers in some blocks, and there is no colour to ask
-        trust = max(trust, _ramp(luma.median_kurtosis, EXACT_MEDIAN))
     spectra *= max(trust, LEAST_TRUST) ** 2
     if not jpeg_step:
-        return Verdict(spectra, unevenness * _ramp(luma.rings[LUMA_RING] / luma.rings[-1], SMEARED))
+        unevenness *= _ramp(luma.rings[LUMA_RING] / luma.rings[-1], SMEARED)
+        correction = np.interp(luma.rings[1] / luma.rings[LUMA_RING], STEEPNESS, CORRECTION)
+        return Verdict(spectra * correction ** (2 * unevenness), unevenness)
     spectra = np.maximum(spectra, (JPEG_ERROR * jpeg_step) ** 2 * JPEG_KEPT)
     unevenness = max(unevenness, 1 - trust)
-    change = span * float(np.interp(luma.kurtosis, JPEG_DOUBT, JPEG_CHANGE))
+    doubt = max(_ramp(luma.kurtosis, JPEG_KURTOSIS), _ramp(level / jpeg_step, JPEG_UNERASED))
+    change = span * float(np.interp(doubt, (0, 1), JPEG_CHANGE))
     return Verdict(spectra + unevenness * _hidden_by_jpeg(spectra, coefficients, jpeg_step, change), unevenness)
 
 
-def _gaussian_share(luma: Measure, span: float) -> float:
-    """The share of the luma's level that its own statistics vouch for.
+def _trust(luma: Measure, chroma: Measure | None, harmless: float, jpeg_step: float) -> float:
+    """The share of the luma's level that is noise.
 
-    A lawn is nearly Gaussian too. So a high level must be exactly so, or be smeared as a sensor's pixels are.
+    A lawn is nearly Gaussian too. So more than the `harmless` share must be exactly so, or be smeared as a sensor's
+    pixels are, or show in colour.
     """
-    level = luma.rings[LUMA_RING]
-    certainty = max(_ramp(luma.kurtosis, EXACT_KURTOSIS), _ramp(level / luma.rings[-1], LUMA_CLIFF))
-    share = _ramp(luma.kurtosis, LUMA_KURTOSIS) * min(1, max(certainty, HARMLESS * span / level))
-    return max(share, _ramp(luma.median_kurtosis, PURE_MEDIAN))
+    smeared = _ramp(luma.rings[LUMA_RING] / luma.rings[-1], LUMA_CLIFF)
+    if chroma:
+        smeared *= _ramp(chroma.rings[CHROMA_RING] / luma.rings[LUMA_RING], SENSOR_SHARE)
+    certainty = min(1, max(harmless, smeared, _ramp(luma.kurtosis, EXACT_KURTOSIS)))
+    # Quantising puts outliers in some blocks, and a grey picture has no colour to ask.
+    by_median = _ramp(luma.median_kurtosis, EXACT_MEDIAN if jpeg_step and not chroma else PURE_MEDIAN)
+    share = max(_ramp(luma.kurtosis, LUMA_KURTOSIS) * certainty, by_median)
+    return share + (1 - share) * _vouched_share(luma, chroma) if chroma else share
 
 
 def _vouched_share(luma: Measure, chroma: Measure) -> float:

@@ -75,13 +75,13 @@ class Bands:
         """The floor of the blocks with the indices `among`, of which there is at least one."""
         among = among[np.argsort(self.low[among])]
         least = min(len(among), max(LEAST_BLOCKS, int(LEAST_SHARE * len(among))))
-        chosen = among
+        chosen, ascending = among, self.low[among]
         for _ in range(3):
-            flat = np.searchsorted(self.low[among], FLAT * np.median(self.high[chosen]))
+            flat = ascending.searchsorted(FLAT * _median(self.high[chosen]))
             chosen = among[: max(least, int(flat))]
         powers = self._power[chosen].mean(axis=0)[self._high_band]
         if len(chosen) >= LEAST_BLOCKS:
-            powers = powers[powers <= TONE * np.median(powers)]
+            powers = powers[powers <= TONE * _median(powers)]
         high = float(powers.mean()) + np.finfo(float).tiny
         middle = float(self.middle[chosen].mean())
         texture = np.clip(self._leak * (middle - high), 0, MOST_TEXTURE * high)
@@ -94,6 +94,12 @@ def is_level(power: Array, redundancy: float) -> bool:
     spectrum = power.mean(axis=-2)
     chance = 2 * redundancy / power.shape[-2]
     return bool(spectrum.var() < (UNEVEN**2 + 1.5 * chance) * spectrum.mean() ** 2)
+
+
+def _median(values: Array) -> float:
+    """NumPy's takes several times as long on so few values, and a thumbnail needs a hundred."""
+    ascending = np.sort(values)
+    return float(ascending[len(values) // 2] + ascending[(len(values) - 1) // 2]) / 2
 
 
 def split_frequencies(frequencies: Array) -> tuple[Array, Array, Array]:

@@ -106,9 +106,8 @@ def _mean_without_gaps(samples: Array) -> Array:
     finite = np.isfinite(samples)
     samples[~finite] = 0
     shares = finite.mean(axis=-1)
-    samples[shares < min(WHOLE_ENOUGH, np.quantile(shares[shares > 0], 0.75) if shares.any() else 1)] = (
-        0  # gaps everywhere leave the best quarter
-    )
+    best_quarter = np.quantile(shares[shares > 0], 0.75) if shares.any() else 1  # stays, if gaps are everywhere
+    samples[shares < min(WHOLE_ENOUGH, best_quarter)] = 0
     means = samples.sum(axis=-1) / np.maximum(finite.sum(axis=-1), 1)
     np.copyto(samples, means[..., None], where=~finite)
     return means

@@ -11,13 +11,10 @@ from pcadenoise.noise.sampling import Blocks, finite_range
 
 SIDE = 8
 BAND = (0.5, 1)  # the frequencies at which brightnesses are compared: little of the noise, but less of the detail
-QUANTILES = (0.1, 0.25, 0.4)  # of the blocks' power in that band; the middle one passes under most detail
+QUANTILES = np.array([0.1, 0.25, 0.4])  # of the blocks' power in that band; the middle one passes under most detail
 STEADY = 1.9  # the outer two are closer than this ratio in noise, and further apart in texture
 ERROR = 0.1  # of a bin's variance
-LINEAR_FIT, LINEAR_RISE = (
-    0.7,
-    4.5,
-)  # in linear light the variance correlates this well with brightness, and rises so far
+LINEAR_FIT, LINEAR_RISE = 0.7, 4.5  # in linear light the variance follows brightness this well, and rises so far
 CAMERA_LIMITS = (0.5, 1.5)  # on other variances, against the mean; beyond lie texture, or noise that a camera erased
 
 
@@ -40,7 +37,8 @@ def level_curves(pictures: Array, groups: list[Array]) -> NoiseModel:
 def _measure_bins(brightness: Array, power: Array, is_photo: bool) -> Bins:
     power = power + 1e-12 * power.max() + np.finfo(float).tiny
     groups = group_by_brightness(brightness, np.arange(len(power)))
-    lower, variances, upper = np.transpose([np.quantile(power[group], QUANTILES) for group in groups])
+    quantiles = [np.sort(power[group])[(QUANTILES * len(group)).astype(int)] for group in groups]
+    lower, variances, upper = np.transpose(quantiles)
     means, counts = np.transpose([(brightness[group].mean(), len(group)) for group in groups])
     steady = upper < STEADY * lower
     if not steady.any():
