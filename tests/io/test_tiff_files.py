@@ -219,7 +219,8 @@ def test_each_page_is_shown_in_its_own_palette(tmp_path, noise):
 def test_an_imagej_unit_need_not_be_ascii(tmp_path, noise, rewrite):
     tifffile.imwrite(source := tmp_path / "a.tif", noise((5, 6)), imagej=True)
     tifffile.tiffcomment(source, "ImageJ=1.54\nunit=µm\n".encode("latin-1"))
-    assert io.read(rewrite(source)).metadata["imagej"]["unit"] == r"\u00B5m"
+    assert rb"unit=\u00B5m" in (again := rewrite(source)).read_bytes()
+    assert io.read(again).metadata["imagej"]["unit"] == "µm"
 
 
 def test_missing_ome_planes_are_refused(tmp_path, noise):

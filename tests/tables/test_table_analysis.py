@@ -137,3 +137,9 @@ def test_a_workbook_without_its_extra_gives_the_install_command(tmp_path, monkey
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(pca.PcaDenoiseError, match=r"pcadenoise\[xlsx\]"):
         pca.analyse_table(tmp_path / "table.xlsx")
+
+
+@pytest.mark.parametrize(("name", "is_data"), [("dose", True), ("x", True), ("No.", False), ("year", False)])
+def test_a_first_column_that_counts_is_data_unless_its_name_says_otherwise(name, is_data):
+    frame = pd.DataFrame({name: range(1, 7), "a": [3, 1, 4, 1, 5, 9], "b": [2, 7, 1, 8, 2, 8]})
+    assert (name in pca.analyse_table(frame).columns) == is_data

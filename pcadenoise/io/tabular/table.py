@@ -20,7 +20,9 @@ from pcadenoise.io.tabular.workbook import read_workbook
 TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", "")
 FEWEST_SUMMED = 6  # rows; the last of fewer can equal the others' sum by chance
 _NAMES_ROWS = re.compile(r"id|date|datetime|timestamp|.+[_ .]id|unnamed: 0", re.IGNORECASE)
-_TIMES_ROWS = re.compile(r"t$|time|year", re.IGNORECASE)
+_COUNTS_ROWS = re.compile(
+    r"$|#|(t|n|no|nr|num|number|index|row|obs|observation|case|sample|subject)\.?$|time|year", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -144,9 +146,7 @@ def _is_text(columns: Columns, place: int) -> bool:
 
 def _names_rows(place: int, heading: str, numbers: Numbers) -> bool:
     """Whether a numeric column is an identifier, a date, or a first column that counts or times the rows."""
-    if place == 0 and numbers.is_clock():
-        return bool(numbers.values[1] - numbers.values[0] == 1 or _TIMES_ROWS.match(heading))
-    return bool(_NAMES_ROWS.fullmatch(heading))
+    return bool(_NAMES_ROWS.fullmatch(heading) or (place == 0 and _COUNTS_ROWS.match(heading) and numbers.is_clock()))
 
 
 def _ends_in_sums(values: Array) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 from xml.etree import ElementTree
 
@@ -13,9 +14,10 @@ from pcadenoise.core.data import Data
 IMAGEJ_AXES = re.compile("T?[ZI]?C?YXS?")
 IMAGEJ_DTYPES = ("uint8", "uint16", "int16", "float32")
 IMAGEJ_SHAPE = ("ImageJ", "images", "channels", "slices", "frames")  # rewritten from the samples
-NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+NOT_ASCII, ESCAPE = re.compile(r"[^\x00-\x7f]"), re.compile(r"\\u([0-9A-Fa-f]{4})")
+TIFFFILE_ESCAPES = tifffile.imagej_description((1, 1), unit="µm").isascii()  # its last release for Python 3.11 does not
 OME_CALIBRATION = ("PhysicalSize", "TimeIncrement")
-OME_UNITS = {"um": "µm", "micron": "µm", "microns": "µm", "\\u00B5m": "µm", "inch": "in"}
+OME_UNITS = {"um": "µm", "micron": "µm", "microns": "µm", "inch": "in"}
 OME_UNITS |= {unit: unit for unit in ("nm", "µm", "mm", "cm", "m")}
 
 
@@ -40,10 +42,8 @@ def fits_imagej(data: Data) -> bool:
 def imagej_header(data: Data) -> dict[str, Any]:
     header = data.metadata["imagej"] | {"axes": data.axes.replace("I", "Z")}
     if "LUTs" in header:
-        header["LUTs"] = [np.frombuffer(table, np.uint8) for table in header["LUTs"]]
-    # The description is ASCII, with ImageJ's escapes; the capitalised fields go in a tag of their own.
-    texts = {name: text for name, text in header.items() if name.islower() and isinstance(text, str)}
-    return dict(header) | {name: NOT_ASCII.sub(_escaped, text) for name, text in texts.items()}
+        header["LUTs"] = [np.frombuffer(table, np.uint8).reshape(3, 256) for table in header["LUTs"]]
+    return _with_texts(header, NOT_ASCII, lambda letter: f"\\u{ord(letter[0]):04X}")
 
 
 def ome_headers(data: Data) -> list[dict[str, Any]]:
@@ -65,8 +65,12 @@ def ome_headers(data: Data) -> list[dict[str, Any]]:
     ]
 
 
-def _escaped(letter: re.Match[str]) -> str:
-    return f"\\u{ord(letter[0]):04X}"
+def _with_texts(
+    header: dict[str, Any], pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]
+) -> dict[str, Any]:
+    """ImageJ's description is ASCII, with Java's escapes. The capitalised fields go in a tag of their own."""
+    texts = {name: text for name, text in header.items() if name.islower() and isinstance(text, str)}
+    return header if TIFFFILE_ESCAPES else header | {name: pattern.sub(replace, text) for name, text in texts.items()}
 
 
 def _imagej_fields(header: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +80,7 @@ def _imagej_fields(header: dict[str, Any]) -> dict[str, Any]:
         fields["LUTs"] = [table.tobytes() for table in tables]
     if "Ranges" in fields:
         fields["Ranges"] = list(fields["Ranges"])
-    return fields
+    return _with_texts(fields, ESCAPE, lambda escape: chr(int(escape[1], 16)))
 
 
 def _ome_fields(image: ElementTree.Element) -> dict[str, Any]:
