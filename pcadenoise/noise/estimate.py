@@ -45,7 +45,7 @@ def _fit(windows: Array) -> NoiseModel:
     is_shared = channels == 3 and white.model.mixing is not None
     may_be_blotchy = is_shared and white.model.sigma > STRONG * Summary.of(windows).peak
     looks_white = any(floor.is_flat for floor in white.floors) and not may_be_blotchy
-    if looks_white and min(floor.tilt for floor in white.floors) < LEVEL_TILT:
+    if looks_white and all(floor.tilt < LEVEL_TILT for floor in white.floors):  # one may be level from clipping
         return white.model
     correlated = fit_correlated(windows, white.model)
     if correlated.sigma < (CLEARLY_MORE if looks_white else ABOUT_AS_MUCH) * white.model.sigma:

@@ -19,14 +19,17 @@ LUMA_KURTOSIS = (3.75, 3.2)
 EXACT_KURTOSIS, EXACT_MEDIAN = (3.18, 3.08), (3.1, 3.03)  # Gaussian noise has 3, and a median of 2.95
 PURE_MEDIAN = (3.0, 2.96)  # no texture has so little; if the mean is higher, a few blocks are clipped
 LUMA_CLIFF = (11, 15)  # the fall of a camera's luma noise from its ring to the last
+LIKELY_FALL, LIKELY_MEDIAN = (4, 6), (3.6, 3.25)  # together enough for a level that is harmless
 CHROMA_KURTOSIS = (3.9, 3.3)
 CHROMA_CLIFF = (6, 10)  # a camera's colour noise falls this many times from ring 1 to ring 4; a scene's colours less
+PLAIN_FALL = (4.5, 6)  # and colour noise that is merely blurred, less still
 CHROMA_SHARE = (0.25, 0.4)  # of the luma's level; texture has less colour in it than noise has
-SENSOR_SHARE = (0.2, 0.3)  # with less colour, the luma's cliff is that of a soft lens
+SENSOR_SHARE = (0.2, 0.3)  # with less colour, the luma's cliff is that of a soft lens,
+MONOCHROME = 0.02  # unless there is none at all
 UNEVEN_KURTOSIS, UNEVEN_MEDIAN = (3.06, 3.2), (3.0, 3.08)  # a camera has reworked the noise,
 SMEARED = (2.5, 4)  # and demosaicing has made its luma fall this many times from its ring to the last
 # Uneven noise is underrated in truly flat blocks, and overrated in those with texture, whose spectrum is steeper.
-STEEPNESS, CORRECTION = (2, 3), (1.25, 0.8)  # ring 1 over the luma's ring, and the factor on the level
+STEEPNESS, CORRECTION = (2, 3, 4.5), (1.25, 0.8, 0.5)  # ring 1 over the luma's ring, and the factor on the level
 
 HARMLESS = 0.018  # of the range; a level beyond this needs stronger evidence, since a mistake would cost more
 ENOUGH = (50, 200)  # blocks to tell such a level from texture; a picture of 128 pixels a side has 225
@@ -56,14 +59,18 @@ def weigh_evidence(coefficients: Array, jpeg_step: float, span: float) -> Verdic
     luma = measure_flattest(coefficients[:1], LUMA_RING)
     chroma = measure_flattest(coefficients[1:], CHROMA_RING) if len(coefficients) == 3 else None
     level = luma.rings[LUMA_RING] / math.sqrt(len(coefficients))  # in one channel: our luma has the power of all
-    harmless = (JPEG_HARMLESS if jpeg_step else HARMLESS) * span / level
-    trust = min(_trust(luma, chroma, harmless, jpeg_step), max(harmless / 2, _ramp(coefficients.shape[1], ENOUGH)))
+    harmless = min(1, (JPEG_HARMLESS if jpeg_step else HARMLESS) * span / level) ** 2
+    most = max(harmless, _ramp(coefficients.shape[1], ENOUGH))
+    trust = min(_trust(luma, chroma, harmless, jpeg_step), most)
     unevenness = min(_ramp(luma.kurtosis, UNEVEN_KURTOSIS), _ramp(luma.median_kurtosis, UNEVEN_MEDIAN))
-    spectra = without_texture(luma, LUMA_RING)
+    spectra, certain = without_texture(luma, LUMA_RING), np.zeros(())
     if chroma:
+        colours, plain = without_texture(chroma, CHROMA_RING), _plainness(chroma)
+        unevenness *= 1 - plain
         erased = unevenness * CHROMA_PER_LUMA**2 * spectra[0, 0, 1] * BLOTCHES
-        spectra = np.concatenate([spectra, np.maximum(without_texture(chroma, CHROMA_RING), erased)])
-    spectra *= max(trust, LEAST_TRUST) ** 2
+        spectra = np.concatenate([spectra, np.maximum(colours, erased)])
+        certain = plain * most**2 * np.minimum(spectra, colours.mean(axis=0))
+    spectra = np.maximum(spectra * max(trust, LEAST_TRUST) ** 2, certain)
     if not jpeg_step:
         unevenness *= _ramp(luma.rings[LUMA_RING] / luma.rings[-1], SMEARED)
         correction = np.interp(luma.rings[1] / luma.rings[LUMA_RING], STEEPNESS, CORRECTION)
@@ -81,14 +88,21 @@ def _trust(luma: Measure, chroma: Measure | None, harmless: float, jpeg_step: fl
     A lawn is nearly Gaussian too. So more than the `harmless` share must be exactly so, or be smeared as a sensor's
     pixels are, or show in colour.
     """
-    smeared = _ramp(luma.rings[LUMA_RING] / luma.rings[-1], LUMA_CLIFF)
-    if chroma:
-        smeared *= _ramp(chroma.rings[CHROMA_RING] / luma.rings[LUMA_RING], SENSOR_SHARE)
-    certainty = min(1, max(harmless, smeared, _ramp(luma.kurtosis, EXACT_KURTOSIS)))
+    fall = luma.rings[LUMA_RING] / luma.rings[-1]
+    smeared = _ramp(fall, LUMA_CLIFF)
+    if chroma and (colour := chroma.rings[CHROMA_RING] / luma.rings[LUMA_RING]) > MONOCHROME:
+        smeared *= _ramp(colour, SENSOR_SHARE)
+    certainty = max(harmless, smeared, _ramp(luma.kurtosis, EXACT_KURTOSIS))
     # Quantising puts outliers in some blocks, and a grey picture has no colour to ask.
     by_median = _ramp(luma.median_kurtosis, EXACT_MEDIAN if jpeg_step and not chroma else PURE_MEDIAN)
     share = max(_ramp(luma.kurtosis, LUMA_KURTOSIS) * certainty, by_median)
+    share = max(share, harmless**2 * _ramp(fall, LIKELY_FALL) * _ramp(luma.median_kurtosis, LIKELY_MEDIAN))
     return share + (1 - share) * _vouched_share(luma, chroma) if chroma else share
+
+
+def _plainness(chroma: Measure) -> float:
+    """How sure it is that the colour holds noise which no camera has reworked. The luma then has as much."""
+    return 1 - max(_ramp(chroma.kurtosis, UNEVEN_KURTOSIS), _ramp(chroma.rings[1] / chroma.rings[4], PLAIN_FALL))
 
 
 def _vouched_share(luma: Measure, chroma: Measure) -> float:
@@ -96,6 +110,7 @@ def _vouched_share(luma: Measure, chroma: Measure) -> float:
     cliff = _ramp(chroma.rings[1] / chroma.rings[4], CHROMA_CLIFF)
     ratio = chroma.rings[CHROMA_RING] / luma.rings[LUMA_RING]
     level = max(cliff, _ramp(chroma.kurtosis, CHROMA_KURTOSIS)) * ratio * np.interp(cliff, (0, 1), LUMA_PER_CHROMA)
+    level *= 1 - _plainness(chroma)
     return _ramp(ratio, CHROMA_SHARE) * min(1, max(level, _ramp(luma.median_kurtosis, EXACT_MEDIAN)))
 
 

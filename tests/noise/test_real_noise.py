@@ -65,6 +65,19 @@ def test_blind_keeps_up_with_a_tuned_white_sigma(clean, blur, read_variance, sho
     assert gain(clean, noisy) > told - 1
 
 
+def test_a_clipped_channel_does_not_hide_the_noise_of_the_others():
+    clean = CLOSE_UP.copy()
+    clean[:, :200, 2] = 0
+    noisy = high_iso(clean)
+    noisy[:, :200, 2] = np.random.default_rng(0).random((320, 200)) < 0.1  # round-off, which is white
+    assert gain(clean, noisy) > 2
+
+
+def test_correlated_noise_over_texture_is_judged_by_its_colour():
+    clean = np.dstack([data.grass()[:256, :256] // 2 + 60] * 3)
+    assert gain(clean, add_noise(clean, "correlated:10")) > 2
+
+
 def test_block_artefacts_are_reduced():
     assert gain(COLOUR, as_jpeg(COLOUR, 25)) > 0.7
 
@@ -129,3 +142,8 @@ def fabric():
 def test_clean_texture_survives(texture):
     clean = texture()[:320, :320]
     assert psnr(clean, pca.denoise(clean)) > 40
+
+
+@pytest.mark.parametrize("clean", [data.immunohistochemistry()[120:184, 37:101], data.coins()[6::12, 6::12]])
+def test_small_clean_pictures_keep_their_detail(clean):
+    assert psnr(clean, pca.denoise(clean)) > 35
