@@ -25,7 +25,6 @@ JOBS = (
     "write",
 )
 PIPELINE = '[[stage]]\nname = "patches"\n[[stage]]\nname = "fit"\n'
-NOTHING = "–"
 
 
 def commands(kind: str, source: Path, is_large: bool) -> dict[str, tuple[object, ...]]:
@@ -71,23 +70,17 @@ def functions(kind: str, source: Path) -> dict[str, Callable[[], object]]:
     }
 
 
-def rows(kinds: list[str]) -> Iterator[list[str]]:
-    for kind in kinds:
-        for is_large in (False, True):
-            with tempfile.TemporaryDirectory() as scratch:
-                source = make(kind, is_large, Path(scratch))
-                shape = (
-                    f"{len(list(source.iterdir()))} thumbnails"
-                    if kind == "folder"
-                    else "×".join(map(str, pca.read(source).shape))
-                )
-                # The tiny input comes first, and its repeats absorb any compiling.
-                inside = {
-                    job: f"{timed(call, 1 if is_large else 3)[1]:.2f}" for job, call in functions(kind, source).items()
-                }
-                whole = {job: f"{cost(*line)[0]:.1f}" for job, line in commands(kind, source, is_large).items()}
-                pairs = (f"{whole.get(job, NOTHING)} / {inside.get(job, NOTHING)}" for job in JOBS)
-                yield [f"{kind}, {shape}", *(pair.replace(f"{NOTHING} / {NOTHING}", "") for pair in pairs)]
+def row(kind: str, is_large: bool) -> list[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        source = make(kind, is_large, Path(scratch))
+        shape = [len(list(source.iterdir()))] if kind == "folder" else pca.read(source).shape
+        # The tiny input comes first, and its repeats absorb any compiling.
+        inside = {job: timed(call, 1 if is_large else 3)[1] for job, call in functions(kind, source).items()}
+        costs = {job: cost(*line) for job, line in commands(kind, source, is_large).items()}
+    whole = [f"{costs[job][0]:.1f}" if job in costs else "" for job in JOBS]
+    cells = [f"{time} ({inside[job]:.2f})" if job in inside else time for job, time in zip(JOBS, whole, strict=True)]
+    peak = max(megabytes for _, megabytes in costs.values())
+    return [f"{kind}, {'×'.join(map(str, shape))}", *map(str.strip, cells), f"{peak:.0f}"]
 
 
 def first_runs() -> Iterator[list[str]]:
@@ -100,5 +93,6 @@ def first_runs() -> Iterator[list[str]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=KINDS, metavar="KIND", help=", ".join(KINDS))
-    print_table(["Command / function, s", *JOBS], rows(parser.parse_args().kinds))
+    rows = (row(kind, is_large) for kind in parser.parse_args().kinds for is_large in (False, True))
+    print_table(["Command (function), s", *JOBS, "Peak MB"], rows)
     print_table(["Job", "First run, s", "Second run, s"], first_runs())

@@ -19,7 +19,7 @@ from pcadenoise.core.samples import fill_gaps, find_gaps, may_have_gaps
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.pipeline import Run, Stage
 
-OVERLAPS = 4  # per axis; starting a patch at every sample costs far more and gains next to nothing
+OVERLAPS = {1: 4, 2: 4, 3: 2}  # along each axis, by their number; more cost much time and gain little
 LEAST_WHOLE_SHARE = 0.1  # with fewer gap-free patches than this, the patches with filled gaps are fitted too
 
 
@@ -37,7 +37,8 @@ class Patches(Stage):
 
     def __call__(self, run: Run) -> Run:
         size = self._fitted_size(run.data)
-        grid = Grid(run.data.space, size, tuple(max(1, side // OVERLAPS) for side in size) if self.overlap else size)
+        overlaps = OVERLAPS[len(size)] if self.overlap else 1
+        grid = Grid(run.data.space, size, tuple(max(1, side // overlaps) for side in size))
         data, whole = run.data, None
         if may_have_gaps(data.dtype, data.no_data) and data.summary.gaps:
             data, whole = data.map(partial(fill_gaps, summary=data.summary)), _whole_patches(data, grid)

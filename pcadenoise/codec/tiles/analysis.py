@@ -26,7 +26,6 @@ class Analysis:
         self._sources, self._geometry = planes, _choose_geometry(planes)
         self._plans, groups = zip(*thread_map(self._plan, planes), strict=True)
         self._rotations = learn_rotations([group for each in groups for group in each])[:MOST_ROTATIONS]
-        self._synthesis = Synthesis.of(self._geometry, self._rotations)
         self._scores = [
             lay_out(each, self._geometry, self._rotations) if each else plane
             for each, plane in zip(groups, planes, strict=True)
@@ -34,7 +33,8 @@ class Analysis:
 
     def quantise(self, scale: float, thrift: float = 1) -> Quantised:
         """The planes times `scale`, quantised with a step of 1. `thrift` multiplies what a bit is worth."""
-        done = list(thread_map(lambda index: self._quantise(index, scale, thrift), range(len(self._plans))))
+        synthesis = Synthesis.of(self._geometry, self._rotations)  # not kept: a signal's takes megabytes
+        done = list(thread_map(lambda index: self._quantise(index, synthesis, scale, thrift), range(len(self._plans))))
         values = np.array([values for _, values in done if values is not None], np.float32)
         planes = [plane for plane, _ in done]
         return Quantised(self._geometry, self._rotations, planes, values.reshape(-1, *self._geometry.shape))
@@ -53,7 +53,7 @@ class Analysis:
         groups = project(margined, self._geometry, tree)
         return Plane(TRANSFORMED + _mean_gain(groups, tree), tree=tree), groups
 
-    def _quantise(self, index: int, scale: float, thrift: float) -> tuple[Plane, Array | None]:
+    def _quantise(self, index: int, synthesis: Synthesis, scale: float, thrift: float) -> tuple[Plane, Array | None]:
         plan, scores = self._plans[index], self._scores[index]
         if plan.kind == EMPTY or max(scores.max(), -scores.min()) * scale < LEAST_WORTH:
             return Plane(EMPTY), None
@@ -63,7 +63,7 @@ class Analysis:
         if plan.kind == UNTRANSFORMED:
             quantise_untransformed(source, plane.levels)
             return (plane, plane.levels) if plane.levels.any() else (Plane(EMPTY), None)
-        values = plane.rebuilt(self._geometry, self._synthesis, source)
+        values = plane.rebuilt(self._geometry, synthesis, source)
         plane.weights = fit_weights(values, self._sources[index], scale)
         return (plane, smooth(values, plane.weights)) if plane.counts.any() else (Plane(EMPTY), None)
 

@@ -5,7 +5,7 @@ eigenvectors by Jacobi rotations, as many as save more bytes than they cost.
 """
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,9 +43,9 @@ class Synthesis(NamedTuple):
     column_lapping: Array
 
     @classmethod
-    def of(cls, geometry: Geometry, rotations: Iterable[Rotation]) -> "Synthesis":
+    def of(cls, geometry: Geometry, rotations: Sequence[Rotation]) -> "Synthesis":
         axes = geometry.axes
-        bases = [_all_cosines(axis.root).copy() for axis in axes]
+        bases = [_all_cosines(axis.root).copy() if rotations else _all_cosines(axis.root) for axis in axes]
         for rotation in rotations:
             rotation.apply(bases[rotation.axis][(1 << rotation.order) - 1 :])
         return cls(bases[0], bases[1], _lapping(axes[0].lap), _lapping(axes[1].lap))
