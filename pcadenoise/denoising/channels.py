@@ -100,7 +100,7 @@ def _orthonormal(rows: Array) -> Floats:
     return np.ascontiguousarray(np.linalg.qr(rows.T.astype(float))[0].T, np.float32)
 
 
-def _odd_share(remainder: Floats) -> Floats:
+def _odd_share(remainder: Floats) -> Array:
     """How much to keep of each spectrum's remainder, so that a rare material survives though it has no component."""
     limit = 1 + ODDNESS * math.sqrt(2 / len(remainder))
     return 1 - limit / np.maximum(np.square(remainder).mean(axis=0), limit)

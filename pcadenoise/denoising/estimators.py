@@ -65,7 +65,7 @@ class Neighbours:
     def __call__(self, noisy: Planes) -> Floats:
         patch, average = noisy.fit(self.patch), Average(noisy.samples.shape, self.taper)
         groups = find_neighbours(noisy.samples[:1], patch, self.size, self.step, self.reach)
-        level = self.level * noisy.variances().mean() * _noise_edge(self.size, len(noisy) * math.prod(patch))
+        level = float(self.level * noisy.variances().mean() * _noise_edge(self.size, len(noisy) * math.prod(patch)))
         mix_groups(noisy.samples, groups, level, Shrinkage(self.sharpness, self.overshoot), average.tally(patch))
         return average.planes()
 
@@ -141,7 +141,7 @@ def _noise_edge(count: int | Array, length: int) -> Array:
     return np.square(np.sqrt(count) + math.sqrt(length))
 
 
-def _mean_in_groups(plane: Floats, patch: Shape, groups: Groups) -> Array:
+def _mean_in_groups(plane: Array, patch: Shape, groups: Groups) -> Array:
     in_patches = uniform_filter(plane, patch, origin=[-(side // 2) for side in patch]).ravel()
     return np.add.reduceat(in_patches[groups.starts], groups.bounds[:-1]) / groups.sizes
 

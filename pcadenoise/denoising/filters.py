@@ -78,7 +78,7 @@ def filter_groups(
     length, canvas = len(tally.stencil.offsets), flatten(noisy)
     guide = canvas if pilot is noisy else flatten(pilot)
     covariance = workspace(0, 0) if noise is None else in_workspace(noise)
-    room = _Room.of(groups.sizes.max(), length, length)
+    room = _Room.of(int(groups.sizes.max()), length, length)
     _filter_groups(canvas, guide, groups, levels.astype(float), covariance, rule.typed(), tally, room)
 
 

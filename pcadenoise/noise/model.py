@@ -127,7 +127,7 @@ class NoiseModel:
         """Read a model that `save` wrote."""
         try:
             fields = json.loads(Path(path).read_bytes())
-            if fields.pop("kind") != FILE_KIND:
+            if fields.pop("kind", None) != FILE_KIND:
                 raise ValueError("it is of another kind or version")
             unevenness, peak = float(fields.pop("unevenness")), float(fields.pop("peak"))
             arrays = {name: np.array(values, float) for name, values in fields.items() if values is not None}

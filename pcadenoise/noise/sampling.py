@@ -10,9 +10,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.regions import Region
-from pcadenoise.core.samples import Summary, find_gaps, may_have_gaps
+from pcadenoise.core.samples import Summary
 from pcadenoise.core.tasks import scheduler
 from pcadenoise.core.tiles import Tiled
+from pcadenoise.noise.wild import wild_as_nan
 
 WINDOW = {1: (4096,), 2: (64, 64), 3: (4, 64, 64)}  # by axes of space; multiples of JPEG's 16-pixel grid
 FEWEST_POSITIONS = 2**18  # gives the level within about 1%; large data can afford a sample four times this
@@ -25,7 +26,7 @@ FEWEST_BLOCKS = 1000  # with fewer, blocks overlap by half
 
 
 def sample_windows(data: Tiled) -> Array:
-    """(windows, *space, channels) with gaps as NaN: all of small data, else boxes spread evenly over it."""
+    """(windows, *space, channels) with gaps and wild values as NaN: all of small data, else evenly spread boxes."""
     total = math.prod(data.shape[:-1])
     wanted = min(np.clip(total * SHARE, FEWEST_POSITIONS, 4 * FEWEST_POSITIONS), MOST_VALUES / data.channels)
     if data.channels > MAX_PICTURE_CHANNELS:
@@ -37,10 +38,7 @@ def sample_windows(data: Tiled) -> Array:
         start = tuple(index * side for index, side in zip(cell[len(data.batch) :], window, strict=True))
         stop = tuple(low + side for low, side in zip(start, window, strict=True))
         regions.append(Region(cell[: len(data.batch)], start, stop))
-    windows = np.stack(list(scheduler.get()(map(data.task_for, regions))))
-    if may_have_gaps(data.dtype, data.no_data) and (gaps := find_gaps(windows, data.no_data)).any():
-        return np.where(gaps, np.nan, windows)  # one kind of gap, which arithmetic passes on without a warning
-    return windows
+    return wild_as_nan(np.stack(list(scheduler.get()(map(data.task_for, regions)))), data.no_data)
 
 
 def finite_range(windows: Array) -> tuple[Array, Array]:

@@ -58,7 +58,7 @@ def fit_white(windows: Array) -> WhiteFit:
     model = curved_model(sigmas if curves else _pooled(sigmas), curves)
     if len(floors) > 1:
         noisy = np.flatnonzero(sigmas)
-        chosen = np.ix_(noisy, flat[noisy].mean(axis=0) > 0.5, split_frequencies(blocks.frequencies)[2])
+        chosen = np.ix_(noisy, np.flatnonzero(flat[noisy].mean(axis=0) > 0.5), split_frequencies(blocks.frequencies)[2])
         model = with_covariance(model, blocks.coefficients[chosen] / sigmas[noisy, None, None])
     return WhiteFit(model, floors)
 

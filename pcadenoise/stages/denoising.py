@@ -8,9 +8,10 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError, check_number
-from pcadenoise.core.samples import Summary, cast_like, fill_gaps, may_have_gaps
+from pcadenoise.core.samples import Summary, cast_like, fill_gaps
 from pcadenoise.core.tiles import Window
 from pcadenoise.noise.model import NoiseModel
+from pcadenoise.noise.wild import wild_as_nan
 from pcadenoise.pipeline import Run, Stage
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ def _denoise_tile(
 ) -> Array:
     from pcadenoise.denoising.engine import denoise_block
 
-    filled = fill_gaps(block, Summary.of(block, no_data)) if may_have_gaps(block.dtype, no_data) else block
+    tame = wild_as_nan(block, no_data)
+    filled = block if tame is block else fill_gaps(tame, Summary.of(tame))
     boosts, shares = np.maximum(strengths, 1), np.minimum(strengths, 1)
     planes = _scaled(model.whiten(filled), 1 / boosts, model.is_white)
     if _is_grey(planes, model):
@@ -74,7 +76,8 @@ def _denoise_tile(
     if (shares < 1).any():
         given = filled[window.core]
         restored = given - _scaled(given - restored, shares, is_mixed=True)
-    return cast_like(restored, block[window.core], no_data)
+    result = cast_like(restored, block[window.core], no_data)
+    return result if tame is block else np.where(np.isnan(tame[window.core]), block[window.core], result)
 
 
 def _is_grey(planes: Array, model: NoiseModel) -> bool:

@@ -187,3 +187,21 @@ def test_a_record_comes_back_with_its_alpha_and_metadata(noisy):
 def test_a_wrong_option_is_named(noisy, options, message):
     with pytest.raises(pca.OptionError, match=message):
         pca.denoise(noisy, **options)
+
+
+@pytest.mark.parametrize(("dtype", "marker"), [("f4", 1e8), ("f4", -3.4e38), ("f8", -1.7e308), ("i4", 2**31 - 1)])
+@pytest.mark.parametrize("rows", [1, 80])
+def test_an_undeclared_marker_stays_and_does_not_hide_the_noise(photo, dtype, marker, rows):
+    clean = photo[100:228, 150:278, 1]
+    noisy = (clean + np.random.default_rng(0).normal(0, 10, clean.shape)).astype(dtype)
+    noisy[:rows, : 3 if rows == 1 else None] = marker
+    is_marker = noisy == noisy[0, 0]
+    result = pca.denoise(noisy)
+    np.testing.assert_array_equal(result[is_marker], noisy[is_marker])
+    assert np.std(result[~is_marker] - clean[~is_marker]) < 5
+
+
+@pytest.mark.parametrize("unit", [1e200, 1e-170])
+def test_units_too_extreme_for_the_estimate_are_refused(unit):
+    with pytest.raises(pca.PcaDenoiseError, match="another unit"):
+        pca.denoise(np.random.default_rng(0).normal(size=(40, 40)) * unit)
