@@ -7,7 +7,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_is_worker = ContextVar("is_worker", default=False)
 _blas_lock = threading.Lock()
 _blas_limits = ExitStack()
 _blas_holders = 0
@@ -65,22 +66,28 @@ def thread_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> It
 
     Inside a worker it runs inline. A lone item runs on the caller's thread, and so has the pool to itself.
     """
-    count, remaining = thread_count(), iter(items)
+    count, remaining = 1 if _is_worker.get() else thread_count(), iter(items)
     first = list(itertools.islice(remaining, 2 * count))
     with serial_blas():
         if count == 1 or len(first) < 2:
             yield from map(function, itertools.chain(first, remaining))
             return
-        pool = ThreadPoolExecutor(count, "pcadenoise", initializer=_threads.set, initargs=(1,))
+        pool = _pool(count, os.getpid())
+        pending = deque(pool.submit(function, item) for item in first)
+        first.clear()
         try:
-            pending = deque(pool.submit(function, item) for item in first)
-            first.clear()
             while pending:
-                outcome = pending.popleft().result()
+                wait([pending[0]])  # it stays pending until done, so that an interrupt still waits for it below
                 pending.extend(pool.submit(function, item) for item in itertools.islice(remaining, 1))
-                yield outcome
+                yield pending.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            wait([future for future in pending if not future.cancel()])
+
+
+@functools.lru_cache(maxsize=1)
+def _pool(count: int, process: int) -> ThreadPoolExecutor:
+    # Kept, since a small job makes many short passes. A forked process has lost its threads, and gets its own.
+    return ThreadPoolExecutor(count, "pcadenoise", initializer=_is_worker.set, initargs=(True,))
 
 
 @functools.lru_cache(maxsize=1)

@@ -89,3 +89,26 @@ def test_tiled_ssim_is_scikit_images(photo):
     clean, other = photo[:100, :131], photo[1:101, :131]
     tiled = metrics.ssim(Tiled.of(clean).retiled((32, 43)), Tiled.of(other))
     assert tiled == pytest.approx(structural_similarity(clean, other, channel_axis=-1))
+
+
+def test_a_worker_that_asks_for_threads_does_not_wait_for_itself():
+    def inner(count):
+        with pca.use_threads(2):
+            return sum(thread_map(abs, range(count)))
+
+    with pca.use_threads(2):
+        assert list(thread_map(inner, [3, 4, 5])) == [3, 6, 10]
+
+
+def test_a_failure_ends_the_work_before_it_is_raised():
+    started, finished = [], []
+
+    def work(item):
+        started.append(item)
+        np.linalg.eigh(np.eye(200 * item))
+        finished.append(item)
+        return 1 / item
+
+    with pca.use_threads(2), pytest.raises(ZeroDivisionError):
+        list(thread_map(work, [0, *[1] * 50]))
+    assert len(finished) == len(started) < 10

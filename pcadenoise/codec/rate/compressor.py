@@ -156,7 +156,9 @@ def plan(space: Shape, channels: int, multiple: int | Shape) -> Shape:
         if len(space) == 3:
             depth = -(-space[0] // -(-space[0] // max(1, min(SLAB, 4 * SLAB // channels))))
             return depth, *plan(space[1:], channels * depth, 1)
-    return plan_tile(space, channels, min(TILE_VALUES, TILE_POSITIONS * channels), multiple)
+    # A photo that would be a lone tile is halved: that costs under 1% in bytes, and gives a second core work.
+    is_lone = len(space) == 2 and channels <= 4 and math.prod(space) <= TILE_POSITIONS
+    return plan_tile(space, channels, min(TILE_VALUES, TILE_POSITIONS * channels // (1 + is_lone)), multiple)
 
 
 def finish(found: Pass) -> Compressed:

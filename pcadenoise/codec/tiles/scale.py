@@ -92,7 +92,10 @@ class Scale:
 
     def clipped(self, samples: Array) -> Array:
         """Floats (channels, ...) in range and in the dtype. They are overwritten."""
-        return cast(np.clip(samples, *self._columns(samples.ndim, self.low, self.high), out=samples), self.dtype)
+        np.clip(samples, *self._columns(samples.ndim, self.low, self.high), out=samples)
+        if self.dtype.kind in "iu" and self.dtype.itemsize <= 4:  # already in range, so rounding is all that is left
+            return np.rint(samples, out=samples).astype(self.dtype)
+        return cast(samples, self.dtype)
 
     def to_bytes(self) -> bytes:
         ends = little_endian(np.array([self.low, self.high]).astype(_stored_as(self.dtype)))
