@@ -20,13 +20,13 @@ MANY_CHANNELS = 16  # beyond it most of a cube's components hold nothing but noi
 
 # Pictures. The pilot decides the result, and needs a coarser scale to get flat areas and colour clean.
 QUICK = Each(Threshold((8, 8), step=3))
-NEIGHBOURS = Neighbours((8, 8), reach=(16, 16), step=5)
+NEIGHBOURS = Neighbours((8, 8), reach=(14, 14), step=6)
 LUMA = Pyramid(NEIGHBOURS, NEIGHBOURS, reach=0.6)
-CHROMA = Pyramid(Each(Threshold((8, 8), step=3, limit=3.0)), LUMA)
-GREY_WIENER = Wiener(LUMA, ((5, 6), (6, 5)), region=(56, 56), size=32, level=0.9)
+CHROMA = Pyramid(Each(Threshold((8, 8), step=4, limit=3.0)), LUMA)
+GREY_WIENER = Wiener(LUMA, ((5, 6), (6, 5)), region=(50, 50), size=38, level=0.9)
 GREY_PEEL = Peel(((5, 6), (8, 6), (6, 5), (6, 8), (5, 6)), region=(64, 64))
-GREY_BLEND = Blend(replace(GREY_WIENER, patches=((5, 6), (8, 6), (4, 4)), region=(72, 72)), GREY_PEEL, 0.55)
-COLOUR_WIENER = Wiener(Split(LUMA, CHROMA), ((4, 4), (4, 4)), region=(48, 48), size=44, level=0.95, trust=0.35)
+GREY_BLEND = Blend(replace(GREY_WIENER, patches=((5, 6), (8, 6), (4, 4)), region=(72, 72), size=32), GREY_PEEL, 0.55)
+COLOUR_WIENER = Wiener(Split(LUMA, CHROMA), ((4, 4), (3, 3)), region=(44, 44), size=44, level=0.95, trust=0.35)
 COLOUR_BLEND = Blend(
     replace(COLOUR_WIENER, pilot=Each(LUMA), patches=((4, 4), (4, 4), (5, 5)), region=(72, 72), size=36),
     Peel(((4, 4), (3, 3), (4, 4), (5, 5), (4, 4)), (56, 56), size=48, level=0.27, first_size=128, feedback=0),
