@@ -8,9 +8,9 @@ best of three sigmas for each picture, if it is installed; that takes minutes fo
 """
 
 import argparse
-import statistics
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -90,15 +90,15 @@ def blind_cost(sets: dict[str, list[Pair]]) -> Iterator[list[str]]:
         "signal": (add_noise(np.sin(np.arange(500_000) / 40), "gaussian:0.3"), None),
     }
     for name, (noisy, axis) in inputs.items():
-        given, blind = _seconds_given_and_blind(noisy, axis)
-        yield [name, f"{given:.3f}", f"{blind:.3f}", f"{blind / given:.2f}"]
+        yield [name, *(f"{_blind_over_given(noisy, axis, preset):.2f}" for preset in ("default", "fast"))]
 
 
-def _seconds_given_and_blind(noisy: np.ndarray, axis: int | str | None) -> list[float]:
-    """Medians of alternating runs."""
+def _blind_over_given(noisy: np.ndarray, axis: int | str | None, preset: str) -> float:
+    """From the medians of alternating runs."""
     sigmas = pca.estimate_noise(noisy, channel_axis=axis).sigma, None
-    rounds = [[timed(lambda s=s: pca.denoise(noisy, sigma=s, channel_axis=axis))[1] for s in sigmas] for _ in range(7)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    runs = [partial(pca.denoise, noisy, sigma=sigma, preset=preset, channel_axis=axis) for sigma in sigmas]
+    given, blind = np.median([[timed(run)[1] for run in runs] for _ in range(7)], axis=0)
+    return float(blind / given)
 
 
 def main() -> None:
@@ -110,7 +110,7 @@ def main() -> None:
     header = ["PSNR, blind", "noisy", "scikit-image NL means", "fast", "default", "best"]
     print_table(header + ["BM3D, sigma tuned"] * with_bm3d, quality(sets, with_bm3d))
     print_table(["Mean counts", "bias of the mean", "in the shadows", "in the highlights"], intensity_bias())
-    print_table(["Seconds", "given sigma", "blind", "ratio"], blind_cost(sets))
+    print_table(["Time, blind over given sigma", "default", "fast"], blind_cost(sets))
 
 
 if __name__ == "__main__":
