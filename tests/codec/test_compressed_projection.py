@@ -68,3 +68,10 @@ def test_standardised_patches_are_stored_in_their_own_units(photo):
 def test_overlapping_patches_are_refused(photo):
     with pytest.raises(pca.OptionError, match="overlap"):
         pca.Pipeline([stages.Patches(overlap=True), stages.Fit(), stages.Encode()]).run(photo[:32, :32])
+
+
+def test_flat_areas_stay_free_of_the_components_texture(photo):
+    picture = photo[:256, :256].copy()
+    picture[:64] = 20
+    flat = pca.decompress(pca.compress(picture, k=20))[8:56].astype(float)
+    assert flat.reshape(6, 8, 32, 8, 3).std(axis=(1, 3)).mean() < 0.6

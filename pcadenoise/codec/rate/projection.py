@@ -12,6 +12,7 @@ from pcadenoise.codec.tiles.encoding import FINEST_STEP
 from pcadenoise.codec.tiles.patchwise import MOST_WORK, PatchBasis
 from pcadenoise.codec.tiles.scale import Scale
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.basis import eigen
 from pcadenoise.core.errors import OptionError
 from pcadenoise.core.metrics import Errors
 from pcadenoise.core.patches import Grid
@@ -22,6 +23,7 @@ from pcadenoise.core.tiles import Tiled
 LOSS = 0.995  # dB
 WINDOW = 0.05  # dB; bytes fall fast here, since the loss is only a fifth of the error
 ERROR = 0.3  # about the mean squared error of a score, in steps
+FLAT_SHARE = 0.98  # of a flat patch must lie in the span, for it to get a vector
 ROUNDING = 1 / 12  # the mean squared error of rounding to integers
 
 
@@ -34,6 +36,27 @@ class Projection:
     vectors: Array
     mean: Array
     weights: Array
+
+    def with_flat_vectors(self, channels: int) -> "Projection":
+        """The same span, turned so that patches of one colour lie along vectors of their own.
+
+        The leading eigenvectors are flat but for a faint texture, which small scores on the others cancel. Quantising
+        zeroes those scores, and the texture would show in every flat area.
+        """
+        span = np.linalg.qr(self.vectors.T)[0].T
+        spread = span @ self.vectors.T * (self.weights / np.linalg.norm(self.vectors, axis=1))
+        flats = span.reshape(len(span), -1, channels).sum(axis=1) / math.sqrt(math.prod(self.grid.size))
+        directions, shares = eigen(flats @ flats.T)
+        groups = []
+        for chosen in (directions[shares > FLAT_SHARE], directions[shares <= FLAT_SHARE]):
+            turn, variances = eigen(chosen @ spread @ spread.T @ chosen.T) if len(chosen) else (np.eye(0), np.zeros(0))
+            groups.append((turn @ chosen @ span, np.sqrt(variances)))
+        textured = groups[1][0]
+        detail = (self.mean.reshape(-1, channels) - self.mean.reshape(-1, channels).mean(axis=0)).ravel()
+        vectors, weights = map(np.concatenate, zip(*groups, strict=True))
+        order = np.argsort(-weights, kind="stable")
+        mean = self.mean - textured @ detail @ textured
+        return replace(self, vectors=vectors[order], mean=mean, weights=weights[order])
 
 
 def compress_projection(compressor: Compressor, projection: Projection) -> Compressed:
@@ -65,6 +88,8 @@ def _quantised(
     compressor: Compressor, projection: Projection, scale: Scale, goal: ErrorGoal, step: float
 ) -> Compressed | None:
     data, size, unit = compressor.data, projection.grid.size, float(scale.unit[0])
+    if len(size) > 1 and math.prod(size) > 1:
+        projection = projection.with_flat_vectors(data.channels)
     low = np.resize(scale.low, len(projection.mean))
     count = math.prod(projection.patches.shape[:-1])
     basis = PatchBasis.quantised(
