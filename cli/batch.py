@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 import click
 
@@ -32,6 +33,11 @@ class Batch:
     threads: int | None = None
     scheduler: str | None = None
 
+    @cached_property
+    def has_several(self) -> bool:
+        """Whether there may be several inputs, whose outputs then go into folders."""
+        return len(self.inputs) > 1 or is_folder(self.inputs[0])
+
     def run(
         self,
         work: Work,
@@ -54,8 +60,7 @@ class Batch:
             for source, outcome in zip(sources, self._outcomes(work, plans), strict=True):
                 self._show(source, outcome)
                 failures += [outcome] if isinstance(outcome, Exception) else []
-        is_misuse = len(failures) == len(sources) and all(isinstance(error, pca.OptionError) for error in failures)
-        click.get_current_context().exit(2 if is_misuse else 1 if failures else 0)
+        exit_after(failures, any_done=len(failures) < len(sources))
 
     @contextmanager
     def resources(self) -> Iterator[None]:
@@ -69,14 +74,14 @@ class Batch:
             yield
 
     def _plan(self, sources: list[Path], outputs: Sequence[Output | None], guard: Guard) -> dict[Path, Plan]:
-        several = len(self.inputs) > 1 or is_folder(self.inputs[0])
         plans: dict[Path, Plan] = {}
         targets = []
         for source in sources:
             try:
                 source.stat()
                 plans[source] = paths = [
-                    output.path_for(source, is_one_of_several=several) if output else None for output in outputs
+                    output.path_for(source, is_one_of_several=self.has_several) if output else None
+                    for output in outputs
                 ]
                 targets += [(source, path) for path in paths if path]
                 for path in filter(None, paths):
@@ -118,13 +123,17 @@ class Batch:
 
     def _show(self, source: Path, outcome: Outcome | Exception) -> None:
         if isinstance(outcome, Exception):
-            reason = terminal.reason(outcome)
-            terminal.complain(reason if source.name in reason else f"{source}: {reason}")
-        if self.as_json:
-            figures = {"error": terminal.reason(outcome)} if isinstance(outcome, Exception) else outcome.figures
-            terminal.show_json({"input": source, **figures})
-        elif not isinstance(outcome, Exception):
+            terminal.show_failure(source, outcome, self.as_json)
+        elif self.as_json:
+            terminal.show_json({"input": source, **outcome.figures})
+        else:
             terminal.show(outcome)
+
+
+def exit_after(failures: Sequence[Exception], *, any_done: bool) -> NoReturn:
+    """Exit with 0 if nothing failed, with 2 if wrong usage kept everything from being done, and otherwise with 1."""
+    is_misuse = not any_done and all(isinstance(error, pca.OptionError) for error in failures)
+    click.get_current_context().exit(0 if not failures else 2 if is_misuse else 1)
 
 
 def _attempt(work: Work, source: Path, plan: Plan) -> Outcome | Exception:

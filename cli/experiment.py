@@ -11,7 +11,8 @@ import click
 import pcadenoise as pca
 
 from . import options, terminal
-from .batch import Batch
+from .batch import Batch, exit_after
+from .figures import save_guarded
 from .measures import allow_modules_from
 from .paths import Guard, expand, is_folder
 from .reader import Reader
@@ -57,7 +58,6 @@ def experiment(batch: Batch, reader: Reader, figures: Path | None, stage_names: 
     An INPUT that ends in .toml holds settings, which options override. Repeat an interrupted command to resume it.
     """
     from pcadenoise.jobs.experiment import run_experiment
-    from pcadenoise.report.charts import save_figures
     from pcadenoise.report.experiment.page import FILES, experiment_charts, write_experiment
 
     given |= {name: sum(given[name], ()) for name in ("k", "patch")} | {"stages": stage_names, **vars(reader)}
@@ -71,20 +71,17 @@ def experiment(batch: Batch, reader: Reader, figures: Path | None, stage_names: 
             raise pca.OptionError(f"{place} is a file, but an experiment writes into a folder")
     with batch.resources(), terminal.progress_bar("experiment"):
         done = run_experiment(settings, journal=folder / JOURNAL, read=Reader(**settings.reading))
-    _show_failures(done, batch.as_json)
+    for name, error in done.failed:
+        terminal.show_failure(name, error, batch.as_json)
     if done.trials:
         if figures:
-            charts = experiment_charts(done)
-            for chart in charts:
-                guard.check(chart.path_in(figures))
-            save_figures(charts, figures)
+            save_guarded(experiment_charts(done), figures, guard)
         write_experiment(done, folder)
         shutil.rmtree(folder / JOURNAL, ignore_errors=True)
         (_show_json if batch.as_json else _show_rankings)(done, folder)
     elif not done.failed:
         raise pca.OptionError(f"no trial could be run; {done.skipped[0]}")
-    is_misuse = not done.trials and all(isinstance(error, pca.OptionError) for _, error in done.failed)
-    click.get_current_context().exit(2 if is_misuse else 1 if done.failed else 0)
+    exit_after([error for _, error in done.failed], any_done=bool(done.trials))
 
 
 def _each(kind: options.Parsed, text: str) -> tuple[Any, ...]:
@@ -112,14 +109,6 @@ def _settings(arguments: Sequence[Path], given: dict[str, Any]) -> "Settings":
     if len(references) == 1 and is_folder(references[0]):
         settings["references"] = [references[0] / path.name for path in settings["inputs"]]
     return Settings(**settings)
-
-
-def _show_failures(done: "Experiment", as_json: bool) -> None:
-    for name, error in done.failed:
-        reason = terminal.reason(error)
-        terminal.complain(reason if name in reason else f"{name}: {reason}")
-        if as_json:
-            terminal.show_json({"input": name, "error": reason})
 
 
 def _show_json(done: "Experiment", folder: Path) -> None:

@@ -9,8 +9,9 @@ import pcadenoise as pca
 
 from . import options
 from .batch import Batch
+from .figures import save_guarded
 from .measures import named_stages, summary_lines
-from .paths import Guard, Output, is_folder
+from .paths import Guard, Output
 from .reader import Reader, how_read
 from .terminal import Outcome
 
@@ -49,13 +50,11 @@ def report(
     """Write an HTML page on what the top k components keep and lose."""
     from pcadenoise.jobs.analyse import analyse
     from pcadenoise.report.analysis.page import report_charts, report_page
-    from pcadenoise.report.charts import save_figures
     from pcadenoise.report.page import write_page
     from pcadenoise.report.sheets import write_records
 
     stages, also_read = named_stages(stage_names), [reference] if reference else []
-    is_batch = len(batch.inputs) > 1 or is_folder(batch.inputs[0])
-    if reference and is_batch:
+    if reference and batch.has_several:
         raise pca.OptionError("--reference is the clean version of one input; give one input")
 
     def work(source: Path, target: Path, sheet_target: Path | None) -> Outcome:
@@ -65,10 +64,8 @@ def report(
         analysis = analyse(data, reference=reader(reference) if reference else None, stages=stages, **settings)
         page = report_page(analysis, source.name)
         if figures:
-            charts, folder = report_charts(analysis), figures / target.stem if is_batch else figures
-            for chart in charts:
-                Guard([source, *also_read], batch.force).check(chart.path_in(folder))
-            save_figures(charts, folder)
+            folder = figures / target.stem if batch.has_several else figures
+            save_guarded(report_charts(analysis), folder, Guard([source, *also_read], batch.force))
         if sheet_target:
             write_records(sheet_target, analysis.by_k())
         write_page(target, page)

@@ -9,6 +9,7 @@ import pcadenoise as pca
 
 from . import options
 from .batch import Batch
+from .figures import save_guarded
 from .paths import Guard, Output
 from .terminal import Outcome
 
@@ -60,7 +61,6 @@ def table(
     sheets = [Output(page_path.with_name(f"{stem}.{tag}.csv")) for tag in ("scores", "reconstructed") if k]
 
     def work(source: Path, target: Path, *sheet_targets: Path) -> Outcome:
-        from pcadenoise.report.charts import save_figures
         from pcadenoise.report.page import write_page
         from pcadenoise.report.table import results
         from pcadenoise.report.table.page import table_charts, table_page
@@ -70,10 +70,7 @@ def table(
             analysis.check_k(k)
         chosen = analysis.pair(*pair) if pair else None
         if figures:
-            charts = table_charts(analysis, k=k, pair=chosen)
-            for chart in charts:
-                Guard([source], force).check(chart.path_in(figures))
-            save_figures(charts, figures)
+            save_guarded(table_charts(analysis, k=k, pair=chosen), figures, Guard([source], force))
         write_page(target, table_page(analysis, source.name, k=k, pair=chosen))
         if k:
             results.write_scores(sheet_targets[0], analysis, k)

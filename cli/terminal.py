@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import TextIOWrapper
+from pathlib import Path
 from typing import Any, cast
 
 import click
@@ -33,6 +34,14 @@ def show(outcome: Outcome) -> None:
 
 def show_json(figures: Mapping[str, Any]) -> None:
     click.echo(json.dumps(_plain(figures)), file=sys.stdout)
+
+
+def show_failure(source: Path | str, error: Exception, as_json: bool) -> None:
+    """One line on why an input failed, which names it unless the reason already does."""
+    why, name = reason(error), source.name if isinstance(source, Path) else source
+    complain(why if name in why else f"{source}: {why}")
+    if as_json:
+        show_json({"input": source, "error": why})
 
 
 def complain(message: str) -> None:
