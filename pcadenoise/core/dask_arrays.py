@@ -33,9 +33,7 @@ def on_dask(tasks: Iterable[Task]) -> Iterator[Any]:
 
 def as_dask_array(samples: LazySamples) -> Any:
     """The samples as a lazy Dask array with a chunk for each tile."""
-    tiled, layout, name = samples.tiled, samples.layout, _new_name()
-    sides = dict.fromkeys(layout.batch_axes, 1) | dict(zip(layout.space_axes, tiled.tile, strict=True))
-    chunk = tuple(sides.get(axis, extent) for axis, extent in enumerate(samples.shape))
+    tiled, layout, chunk, name = samples.tiled, samples.layout, samples.chunk, _new_name()
     tasks = {}
     for region in tiled.regions():
         starts = (index if isinstance(index, int) else index.start or 0 for index in layout.key(region))

@@ -108,6 +108,13 @@ class LazySamples:
     def shape(self) -> Shape:
         return self.layout.shape
 
+    @property
+    def chunk(self) -> Shape:
+        """The shape of one tile, with the user's axes."""
+        layout = self.layout
+        sides = dict.fromkeys(layout.batch_axes, 1) | dict(zip(layout.space_axes, self.tiled.tile, strict=True))
+        return tuple(min(sides.get(axis, extent), extent) for axis, extent in enumerate(self.shape))
+
     def store(self, target: Any) -> None:
         """Compute the samples into `target`, an array of the same shape, assigning to it tile by tile."""
         put = partial(self.layout.put, target)

@@ -83,14 +83,12 @@ def write(path: Path, data: Data) -> None:
         place = image["multiscales"][0]["datasets"][0]["path"]
         zarr.create_group(store, zarr_format=version, attributes={"ome": image} if version == 3 else image)
     samples = in_tiles(data)
-    sides = dict(zip(samples.layout.space_axes, samples.tiled.tile, strict=True))
-    sides |= dict.fromkeys(samples.layout.batch_axes, 1)
     array = zarr.create_array(
         store,
         name=place,
         shape=data.shape,
         dtype=data.dtype,
-        chunks=tuple(min(sides.get(axis, size), size) for axis, size in enumerate(data.shape)),  # one tile each
+        chunks=samples.chunk,  # so that no two tasks write to one
         attributes=attributes,
         zarr_format=version,
         dimension_names=names if version == 3 else None,
