@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.basis import eigen
 from pcadenoise.noise.floor import split_frequencies
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import Blocks
@@ -65,9 +66,9 @@ def _unexplained_power(detail: Array, count: float) -> Array:
 
 def _noise_share(correlation: Array, unexplained: Array, count: float) -> Array:
     """The share of each band's unexplained variance that is its own noise: 1 less its leverage on the signal."""
-    variances, axes = np.linalg.eigh(correlation / np.sqrt(np.outer(unexplained, unexplained)))
+    axes, variances = eigen(correlation / np.sqrt(np.outer(unexplained, unexplained)))
     signal = variances > 1.2 * (1 + math.sqrt(len(variances) / count)) ** 2
-    return np.maximum(1 - axes[:, signal] ** 2 @ (1 - 1 / variances[signal]), 0.25)
+    return np.maximum(1 - (1 - 1 / variances[signal]) @ axes[signal] ** 2, 0.25)
 
 
 def _pooled(sigmas: Array, count: float) -> Array:

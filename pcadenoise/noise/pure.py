@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.basis import eigen
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.tiles import Tiled
@@ -70,4 +71,4 @@ def _ordinary(blocks: Blocks, noisy: Array) -> Array:
 
 def _principal_axes(stable: Array) -> Array:
     rows = stable.reshape(len(stable), -1)
-    return np.linalg.eigh(rows @ rows.T)[1][:, ::-1]
+    return eigen(rows @ rows.T)[0].T

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.basis import eigen
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.bands import fit_bands
@@ -72,9 +73,9 @@ def with_covariance(model: NoiseModel, noise: Array) -> NoiseModel:
     correlation = np.corrcoef(noise)
     if np.abs(correlation - np.eye(len(noisy))).max() < SHARED:
         return model
-    variances, axes = np.linalg.eigh(correlation)
+    axes, variances = eigen(correlation)
     mixing = np.eye(model.channels)
-    mixing[np.ix_(noisy, noisy)] = axes / np.sqrt(np.maximum(variances, LEAST_PLANE)) @ axes.T
+    mixing[np.ix_(noisy, noisy)] = axes.T / np.sqrt(np.maximum(variances, LEAST_PLANE)) @ axes
     return replace(model, mixing=mixing)
 
 
