@@ -10,13 +10,13 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.jobs.table import TableAnalysis
 from pcadenoise.report.sheets import write_csv
 
-MOST_CORRELATED = 1000  # columns; the matrices of more would run to gigabytes of JSON
+MOST_RECORDED = 1000  # columns; the matrices of more would run to gigabytes of JSON
 ROWS_AT_ONCE = 10_000
 
 
 def table_record(analysis: TableAnalysis, k: int | None = None) -> dict[str, Any]:
     """The analysis as named arrays. Cos² and contributions cover `k` components, or two."""
-    is_narrow = len(analysis.columns) <= MOST_CORRELATED
+    is_narrow = len(analysis.columns) <= MOST_RECORDED
     first = slice(k or 2)
     return {
         "columns": analysis.columns,
