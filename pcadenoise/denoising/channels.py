@@ -13,6 +13,7 @@ from pcadenoise.denoising.estimators import Estimator, Threshold
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
+MANY_CHANNELS = 16  # beyond it most of a cube's components hold nothing but noise
 DETAIL_STEP = 4  # differences over this distance show detail above the noise, and hide broad areas of colour
 FAINT_COMPONENTS = 3  # sought below the noise edge; more bring in as much noise as signal
 BLUR = (9, 3)  # bands, and samples along each axis of space: lifts smooth, faint components out of the noise

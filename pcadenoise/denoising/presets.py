@@ -6,17 +6,16 @@ that err differently average well.
 
 from dataclasses import replace
 
-from pcadenoise.denoising.channels import Rotate, Subspace
+from pcadenoise.denoising.channels import MANY_CHANNELS, Rotate, Subspace
 from pcadenoise.denoising.combinations import Blend, Each, Pyramid, Split
 from pcadenoise.denoising.correlated_presets import correlated_recipe
 from pcadenoise.denoising.engine import Recipe
 from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Threshold, Wiener
-from pcadenoise.denoising.stationary import Stationary
-from pcadenoise.denoising.weighing import Weigh
+from pcadenoise.denoising.signal_presets import signal_recipe
+from pcadenoise.denoising.volume_presets import volume_recipe
 from pcadenoise.noise.model import NoiseModel
 
 FEW_CHANNELS = 4  # up to here a picture is taken to have one plane of detail and some of colour
-MANY_CHANNELS = 16  # beyond it most of a cube's components hold nothing but noise
 
 # Pictures. The pilot decides the result, and needs a coarser scale to get flat areas and colour clean.
 QUICK = Each(Threshold((8, 8), step=3))
@@ -53,46 +52,13 @@ CUBE: dict[str, Estimator] = {
     "best": Blend(Pyramid(CUBE_LAYERS, CUBE_LAYERS, reach=0.5), Each(COLOUR["best"], 3), 0.3),
 }
 
-# Volumes and sequences. Thin patches between the thick ones serve where the slices change quickly.
-BOX = (12, 20, 20)
-VOLUME: dict[str, Estimator] = {
-    "fast": Wiener(Threshold((4, 4, 4)), ((2, 4, 4),), region=(8, 12, 12), size=64, level=0.7, trust=0.5),
-    "default": Peel(((3, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), BOX, level=0.28, first_level=0.6),
-    "best": Blend(
-        Peel(((3, 4, 4), (1, 6, 8), (4, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), (16, 24, 24)),
-        Wiener(Neighbours((3, 5, 5), reach=(3, 6, 8), step=3), ((3, 4, 4), (1, 5, 6)), BOX),
-        0.3,
-    ),
-}
-
-# Signals. Which of these suits is found from the data: rhythms (EEG), tones (sound), or recurring shapes (ECG).
-RHYTHMS = Stationary(256, pool=(61, 5), level=1.1)
-BURSTS = Stationary(256, pool=(7, 3), level=1.3)
-TONES = Stationary(2048, pool=(3, 3), level=1.7)
-CLICKS = Stationary(32, pool=(3, 1), level=2.0)
-SHAPES = Peel(((48,),) * 4, region=(2**16,), size=96, step=2, level=0.35, first_size=256, first_level=0.6)
-# At half rate a patch spans twice the time. Only the first few components of the channels repay the search.
-LONG_SHAPES = Split(Pyramid(BURSTS, Each(SHAPES, 2), reach=9), CLICKS, count=4)
-LONGER_SHAPES = Pyramid(
-    Each(replace(SHAPES, patches=((24,),) * 4), 2), Each(replace(SHAPES, patches=((64,),) * 4, step=1), 2), reach=9
-)
-SIGNAL: dict[str, Estimator] = {
-    "fast": Weigh((RHYTHMS, TONES, CLICKS)),
-    "default": Weigh((RHYTHMS, BURSTS, TONES), dear=LONG_SHAPES),
-    "best": Weigh((RHYTHMS, BURSTS, TONES, Split(LONGER_SHAPES, CLICKS, count=8))),
-}
-COLOURED_SIGNAL = Blend(TONES, BURSTS, 0.3)  # hum and rumble have too few degrees of freedom to weigh estimators by
-
 
 def choose_recipe(preset: str, dimensions: int, noise: NoiseModel) -> Recipe:
     channels = noise.channels
     if dimensions == 1:
-        signal = SIGNAL[preset] if noise.is_white else COLOURED_SIGNAL
-        return Recipe(Each(Rotate(signal), 64), halo=(2048,), positions=2**19, values=2**20)
+        return signal_recipe(preset, noise)
     if dimensions == 3:
-        volume = Each(VOLUME[preset] if noise.is_white else Pyramid(VOLUME[preset], VOLUME[preset]))
-        estimator = Subspace(volume) if channels > MANY_CHANNELS else Rotate(volume)
-        return Recipe(estimator, halo=(4, 6, 6), positions=2**21)
+        return volume_recipe(preset, noise)
     if not noise.is_white:
         return correlated_recipe(preset, noise.unevenness)
     if channels > MANY_CHANNELS:
