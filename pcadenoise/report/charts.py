@@ -1,5 +1,7 @@
 """Figure functions bound to their data, ready for a page or a file."""
 
+import base64
+import html
 import threading
 import warnings
 from collections.abc import Callable, Iterable
@@ -37,6 +39,11 @@ class Chart:
             self.draw(figure.add_subplot())
             figure.savefig(buffer, format=image_format, metadata={"Date": None})
         return buffer.getvalue()
+
+    def as_html(self, caption: str) -> str:
+        """The figure under a line of text, for a notebook."""
+        source = f"data:image/svg+xml;base64,{base64.b64encode(self.render('svg')).decode()}"
+        return f'<p><code>{html.escape(caption)}</code></p><img src="{source}" alt="{html.escape(self.title)}">'
 
     def path_in(self, folder: Path) -> Path:
         """Where `save_figures` puts this figure."""
