@@ -16,7 +16,7 @@ from pcadenoise.core.tasks import Task, read_block
 from pcadenoise.core.tiles import Tiled
 
 MAX_DIMENSIONS = 3
-MAX_PICTURE_CHANNELS = 8  # with more, a picture is a spectral cube
+MAX_PICTURE_CHANNELS = 8  # more count as many, and make a picture a spectral cube
 MAX_CHANNELS = 8192  # a covariance between more would take gigabytes
 
 
@@ -28,6 +28,7 @@ class Layout:
     batch_axes: Shape
     space_axes: Shape
     channel_axis: int | None
+    time_axis: int | None = None  # among the axes of space
 
     @classmethod
     def of(cls, shape: Shape, axes: str) -> "Layout":
@@ -41,7 +42,8 @@ class Layout:
             )
         space = tuple(candidates[-MAX_DIMENSIONS:])
         batch = tuple(axis for axis in range(len(shape)) if axis not in space and axis != channel)
-        return cls(tuple(shape), batch, space, channel)
+        time = next((place for place, axis in enumerate(space) if axes[axis] == "T"), None)
+        return cls(tuple(shape), batch, space, channel, time)
 
     @property
     def batch(self) -> Shape:

@@ -9,6 +9,11 @@ from pcadenoise.core.basis import Basis
 NEGLIGIBLE = 1e-12  # of the top eigenvalue: round-off, as constant or repeated channels leave
 
 
+def marchenko_pastur_edge(dimensions: float, count: float) -> float:
+    """The largest eigenvalue of the covariance of `count` vectors of white noise with variance 1."""
+    return (1 + math.sqrt(dimensions / count)) ** 2
+
+
 def rank_for_variance(basis: Basis, share: float) -> int:
     """The least k that keeps `share` of the variance."""
     kept = np.cumsum(basis.eigenvalues)
