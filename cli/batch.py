@@ -138,7 +138,25 @@ def exit_after(failures: Sequence[Exception], *, any_done: bool) -> NoReturn:
 
 def _attempt(work: Work, source: Path, plan: Plan) -> Outcome | Exception:
     try:
-        return plan if isinstance(plan, Exception) else work(source, *plan)
+        return plan if isinstance(plan, Exception) else _with_omissions(work, source, plan)
     except Exception as error:  # even a fault in a plugin, or in this program, must not stop the other files
         # Only the message is kept: a traceback would keep the file's data alive.
         return (pca.OptionError if isinstance(error, pca.OptionError) else pca.PcaDenoiseError)(terminal.reason(error))
+
+
+def _with_omissions(work: Work, source: Path, targets: Sequence[Path | None]) -> Outcome:
+    """The work's outcome and, if its main output holds the data, what of the input each output lacks."""
+    from pcadenoise import io
+
+    with io.collecting_omissions() as omissions:
+        outcome = work(source, *targets)
+    main = targets[0] if targets else None
+    if not omissions or main is None or not (main.suffix.lower() == ".pcaz" or io.readable(main)):
+        return outcome
+    names = list(dict.fromkeys(name for name, output in omissions if output in (None, main)))
+    lines = {"left out": names}
+    for name, output in omissions:
+        if output and name not in names:
+            lines.setdefault(f"not in {output.name}", []).append(name)
+    shown = {label: ", ".join(each) for label, each in lines.items() if each}
+    return Outcome({**outcome.figures, "left_out": names}, outcome.headline, {**outcome.lines, **shown})

@@ -3,9 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pcadenoise import OptionError, PcaDenoiseError
+
+from . import terminal
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,21 @@ class Output:
             is_one_of_several or is_folder(Path(self.chosen)) or str(self.chosen)[-1] in "/" + os.sep
         ):
             return Path(self.chosen)
-        stem, own = split_name(source)
+        place = _outside_store(source)
+        stem, own = split_name(place)
         extension = self.extension(source) if callable(self.extension) else self.extension or own
-        return Path(self.chosen or source.parent, f"{stem}{self.tag}{extension}")
+        return Path(self.chosen or place.parent, f"{stem}{self.tag}{extension}")
+
+
+def _outside_store(source: Path) -> Path:
+    """The name from which outputs take theirs: the array plate.zarr/A/1 counts as plate.A.1.zarr, beside its store."""
+    from pcadenoise.io import enclosing_store, split_name
+
+    if (store := enclosing_store(source.absolute())) is None:
+        return source
+    stem, extension = split_name(store)
+    name = ".".join([stem, *source.absolute().relative_to(store).parts]) + (extension or ".zarr")
+    return Path(store.parent if source.is_absolute() else os.path.relpath(store.parent), name)
 
 
 def is_folder(path: Path) -> bool:
@@ -46,12 +61,26 @@ def expand(inputs: Iterable[Path], accepts: Callable[[Path], bool], own_tags: tu
         if not is_folder(given):
             yield given
             continue
-        found = [
-            path for path in sorted(given.iterdir()) if accepts(path) and not split_name(path)[0].endswith(own_tags)
-        ]
+        entries = sorted(given.iterdir())
+        found = [path for path in entries if accepts(path) and not split_name(path)[0].endswith(own_tags)]
         if not found:
             raise PcaDenoiseError(f"the folder {given} holds no file that this command reads")
+        _name_skipped(given, set(entries) - set(found), found, accepts)
         yield from found
+
+
+def _name_skipped(folder: Path, others: set[Path], found: list[Path], accepts: Callable[[Path], bool]) -> None:
+    from pcadenoise.io import split_name, stored_in
+
+    stems = {split_name(path)[0] for path in others} | {path.name for path in others}
+    in_use = {part for path in found if path.stem in stems for part in stored_in(path)}  # such as ENVI's samples
+    by_reason: dict[str, list[str]] = {}
+    for path in sorted(others - in_use):
+        if not path.name.startswith("."):
+            reason = "earlier outputs" if accepts(path) else "folders" if is_folder(path) else "other kinds of file"
+            by_reason.setdefault(reason, []).append(path.name)
+    for reason, names in by_reason.items():
+        terminal.remark(f"Skipped in {folder} ({reason}): {', '.join(names)}")
 
 
 def check_distinct(targets: Iterable[tuple[Path, Path]]) -> None:
@@ -67,17 +96,38 @@ def check_distinct(targets: Iterable[tuple[Path, Path]]) -> None:
 
 
 class Guard:
-    """Keeps outputs from replacing an input, ever, or another file without `--force`."""
+    """Keeps outputs from replacing anything that an input is stored in, ever, or another file without `--force`."""
 
     def __init__(self, inputs: Iterable[Path], force: bool) -> None:
-        self._inputs = {_identity(path) for path in inputs if path.exists()}
+        self._inputs = list(inputs)
         self._force = force
 
     def check(self, target: Path) -> None:
-        if target.exists() and _identity(target) in self._inputs:
-            raise PcaDenoiseError(f"{target} is an input, and inputs are never replaced; give the output another name")
-        if target.exists() and not self._force:
-            raise PcaDenoiseError(f"{target} exists; replace it with --force, or give the output another name")
+        from pcadenoise.io import written_to
+
+        for path in filter(Path.exists, written_to(target)):
+            if clash := self._clash(path):
+                raise PcaDenoiseError(f"{path} {clash}, and inputs are never replaced; give the output another name")
+            if not self._force:
+                raise PcaDenoiseError(f"{path} exists; replace it with --force, or give the output another name")
+
+    def _clash(self, path: Path) -> str | None:
+        if self._stored.get(_identity(path)):
+            return "is an input"
+        if not self._stored.keys().isdisjoint(map(_identity, [path, *path.resolve().parents])):
+            return "is stored with an input"
+        if path.is_dir() and any(each.resolve().is_relative_to(path.resolve()) for each in self._inputs):
+            return "holds an input"
+        return None
+
+    @cached_property
+    def _stored(self) -> dict[tuple[int, int], bool]:
+        """All that the inputs are stored in, and for each whether it was named as an input itself."""
+        from pcadenoise.io import stored_in
+
+        inputs = list(filter(Path.exists, self._inputs))
+        parts = {_identity(part): False for path in inputs for part in stored_in(path)}
+        return parts | {_identity(path): True for path in inputs}
 
 
 def _identity(path: Path) -> tuple[int, int]:

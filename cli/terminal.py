@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import signal
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
@@ -45,7 +46,11 @@ def show_failure(source: Path | str, error: Exception, as_json: bool) -> None:
 
 
 def complain(message: str) -> None:
-    click.echo(printable(f"Error: {message}"), file=sys.stderr)
+    remark(f"Error: {message}")
+
+
+def remark(message: str) -> None:
+    click.echo(printable(message), file=sys.stderr)
 
 
 def reason(error: BaseException) -> str:
@@ -72,10 +77,18 @@ def number(value: object) -> str:
 
 
 def set_up() -> None:
-    """Send the package's notices to standard error, and other libraries' chatter nowhere."""
+    """Send the package's notices to standard error, and other libraries' chatter nowhere. Heed a closed terminal."""
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, _hang_up)
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # not every encoding has × and →
     logging.getLogger().addHandler(logging.NullHandler())
     logging.getLogger("pcadenoise").addHandler(logging.lastResort or logging.StreamHandler())
+
+
+def _hang_up(number: int, frame: object) -> None:
+    """Stop as Ctrl-C does, which removes unfinished outputs."""
+    signal.signal(number, signal.SIG_IGN)  # the shell sends a second one, which must not cut the removal short
+    raise KeyboardInterrupt
 
 
 @contextmanager

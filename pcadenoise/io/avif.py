@@ -12,6 +12,14 @@ from PIL import AvifImagePlugin
 from pcadenoise.core.data import Data
 from pcadenoise.io import pictures, pillow
 
+HOLDS = (
+    "icc",
+    "cicp",
+    "exif",
+    "xmp",
+    "durations",
+    "orientation",
+)
 QUALITY = 98
 SPEED = 8  # at this quality slower settings save little
 COLOUR_BOX = b"colrnclx"  # followed by the primaries and the transfer curve, as H.273 codes

@@ -8,6 +8,11 @@ from PIL import BmpImagePlugin
 from pcadenoise.core.data import Data
 from pcadenoise.io import pictures, pillow
 
+HOLDS = (
+    "dpi",
+    "orientation",
+)
+
 
 def read(path: Path) -> Data:
     with BmpImagePlugin.BmpImageFile(path) as picture:

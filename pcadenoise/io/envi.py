@@ -13,6 +13,7 @@ from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io.raw import RawArray
 from pcadenoise.io.slabs import in_tiles
 
+HOLDS = ("no_data",)
 SIZES = {"Y": "lines", "X": "samples", "C": "bands"}
 INTERLEAVES = {"bsq": "CYX", "bil": "YCX", "bip": "YXC"}
 SAMPLE_SUFFIXES = (".img", "", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".hyspex", ".cube")
@@ -66,6 +67,10 @@ def companions(path: Path) -> list[Path]:
     if rival.exists() and rival != path:
         raise PcaDenoiseError(f"{samples.name} belongs to {rival.name}; choose another name than {path.name}")
     return [samples]
+
+
+def parts(path: Path) -> list[Path]:
+    return [_samples_file(path)]
 
 
 def _read_header(path: Path) -> dict[str, Any]:

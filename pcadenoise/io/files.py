@@ -1,5 +1,6 @@
 """Reading and writing a file of any format."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +11,10 @@ from pcadenoise.core.data import ChannelAxis, Data, as_data
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 from pcadenoise.io import formats
 from pcadenoise.io.atomic import whole_or_nothing
+from pcadenoise.io.carried import Omission, collecting_omissions, not_held, report
 from pcadenoise.io.failures import reading
 from pcadenoise.io.formats import FORMATS, Format
+from pcadenoise.io.storage import written_to
 
 PICTURE_FORMATS = ("png", "jpeg", "webp", "avif", "bmp", "gif")
 EXACT_FORMATS = ("png", "tiff", "wav", "flac", "npy")  # in order of preference; the last holds anything
@@ -33,14 +36,18 @@ def read(
     """
     path = Path(path).absolute()
     options = {"lazy": lazy, "exclude": exclude, "columns": columns, "encoding": encoding}
-    with reading(path):
+    with reading(path), collecting_omissions() as omissions:
         found = formats.identify(path)
         data: Data = found.load().read(path, **{name: options[name] for name in found.options})
         samples = data.samples if lazy else whole(data.samples)
-    return as_data(data.replace(samples=samples, metadata=data.metadata | {"format": found.name}), channel_axis)
+    report(omissions)
+    metadata = data.metadata | {"format": found.name}
+    if omissions:
+        metadata["left_out"] = list(dict.fromkeys(name for name, _ in omissions))
+    return as_data(data.replace(samples=samples, metadata=metadata), channel_axis)
 
 
-def write(path: str | Path, data: Any, *, force: bool = False) -> None:
+def write(path: str | Path, data: Any, *, force: bool = False, jpeg_quality: int | None = None) -> None:
     """Write an array or a `Data`, whole or not at all, in the format that the extension names.
 
     An existing file is replaced only with `force`. Lazy samples are computed and written piece by piece.
@@ -49,14 +56,20 @@ def write(path: str | Path, data: Any, *, force: bool = False) -> None:
     target = formats.named(path)
     record = _as_record(data, target)
     check_writable(path, record)
+    if jpeg_quality is not None:
+        record = _with_jpeg_quality(record, jpeg_quality)
     module = target.load()
-    for existing in filter(Path.exists, [path, *getattr(module, "companions", lambda _: [])(path)]):
+    for existing in filter(Path.exists, written_to(path)):
         if not force:
             raise PcaDenoiseError(f"{existing} exists; replace it with --force (in Python, force=True)")
         if existing.is_dir() and not formats.is_zarr_store(existing):
             raise PcaDenoiseError(f"{existing} is a folder; choose another name")
-    with whole_or_nothing(path) as temporary:
+    with whole_or_nothing(path) as temporary, collecting_omissions() as omissions:
         module.write(temporary, record)
+    lost = not_held(record.metadata, target.name, getattr(module, "HOLDS", ())) + [name for name, _ in omissions]
+    names = list(dict.fromkeys([*record.metadata.get("left_out", []), *lost]))
+    if not report([Omission(name, path) for name in names]) and names:
+        logging.getLogger("pcadenoise").warning("Left out of %r: %r", path.name, names)
 
 
 def check_writable(path: str | Path, data: Any) -> None:
@@ -100,6 +113,12 @@ def _as_record(data: Any, target: Format) -> Data:
         return record.replace(axes="YX")
     axes = "TYXC" if record.axes == "ZYXC" else record.axes
     return record.replace(axes=axes, alpha=axes.endswith("C") and record.shape[-1] in (2, 4))
+
+
+def _with_jpeg_quality(data: Data, quality: int) -> Data:
+    if quality not in range(1, 101):
+        raise OptionError(f"the JPEG quality is a whole number from 1 to 100, not {quality!r}")
+    return data.replace(metadata=data.metadata | {"jpeg": data.metadata.get("jpeg", {}) | {"quality": int(quality)}})
 
 
 def _holds(candidate: Format, data: Data) -> bool:

@@ -6,6 +6,10 @@ from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io import audio
 
+HOLDS = (
+    "sample_rate",
+    "audio_tags",
+)
 read = audio.read
 
 

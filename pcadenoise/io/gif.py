@@ -9,6 +9,12 @@ from PIL import GifImagePlugin, Image
 from pcadenoise.core.data import Data
 from pcadenoise.io import pictures, pillow
 
+HOLDS = (
+    "comment",
+    "durations",
+    "palette",
+    "orientation",
+)
 TRANSPARENT = 255  # the palette entry set aside in pictures with alpha
 KEEP, CLEAR = 1, 2  # what happens to a frame before the next is drawn
 

@@ -9,6 +9,15 @@ from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io import pictures, pillow
 
+HOLDS = (
+    "icc",
+    "exif",
+    "xmp",
+    "iptc",
+    "comment",
+    "dpi",
+    "orientation",
+)
 QUALITY = 98  # with full chroma, a smooth picture is within 1 dB of quality 100, at about half the bytes
 IPTC = 0x0404  # among Photoshop's resources: captions, keywords and credits
 
@@ -26,8 +35,8 @@ def read(path: Path) -> Data:
 
 def write(path: Path, data: Data) -> None:
     extra = _iptc_segment(data.metadata["iptc"]) if "iptc" in data.metadata else b""
-    frames = pillow.to_pictures(data)
-    path.write_bytes(pillow.encode("JPEG", frames, data, quality=QUALITY, subsampling="4:4:4", extra=extra))
+    frames, quality = pillow.to_pictures(data), data.metadata.get("jpeg", {}).get("quality", QUALITY)
+    path.write_bytes(pillow.encode("JPEG", frames, data, quality=quality, subsampling="4:4:4", extra=extra))
 
 
 def objection(data: Data) -> str | None:

@@ -3,11 +3,12 @@
 from typing import Any
 
 from pcadenoise.core.data import Data
+from pcadenoise.io.formats import FORMATS
 
 # Blocks of free-form content, dropped whole.
 PERSONAL = {
     "exif", "xmp", "iptc", "comment", "png_text", "tiff_text", "tiff_map", "audio_tags", "wav_chunks",
-    "zarr_attributes",
+    "zarr_attributes", "carried", "left_out",
 }  # fmt: skip
 
 # Headers that mix calibration with free text: only the fields named here stay.
@@ -34,6 +35,8 @@ def strip_personal(data: Data) -> Data:
     if "ome" in metadata:
         images = metadata["ome"]
         metadata["ome"] = [_only(image, image.keys() - PERSONAL_OME_FIELDS) for image in images]
+    for name in FORMATS.keys() & metadata.keys():  # a format's own header, which only its module understands
+        metadata = getattr(FORMATS[name].load(), "strip", dict)(metadata)
     return data.replace(metadata=metadata)
 
 

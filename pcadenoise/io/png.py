@@ -14,6 +14,18 @@ from pcadenoise.core.data import Data
 from pcadenoise.io import pictures, png_chunks
 from pcadenoise.io.png_chunks import Chunk
 
+HOLDS = (
+    "icc",
+    "cicp",
+    "exif",
+    "xmp",
+    "iptc",
+    "comment",
+    "dpi",
+    "durations",
+    "palette",
+    "orientation",
+)
 GREY, PALETTE = 0, 3
 CHANNELS = {GREY: 1, 2: 3, PALETTE: 3, 4: 2, 6: 4}  # by colour type
 DELAY = slice(20, 24)  # in an fcTL chunk: seconds as a numerator and a denominator

@@ -16,6 +16,11 @@ from pcadenoise.io import audio
 from pcadenoise.io.failures import CUT_SHORT
 from pcadenoise.io.slabs import slabs
 
+HOLDS = (
+    "sample_rate",
+    "speakers",
+    "audio_tags",
+)
 CONTAINERS = ("WAV", "WAVEX", "RF64")
 COPIED = (b"bext", b"iXML", b"cue ", b"smpl", b"inst", b"acid", b"id3 ", b"ID3 ")
 UNKNOWN = range(0x7FFF_0000, 0x8000_0001)  # the sizes that writers into a pipe give the data chunk

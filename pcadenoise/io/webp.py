@@ -8,6 +8,13 @@ from PIL import WebPImagePlugin
 from pcadenoise.core.data import Data
 from pcadenoise.io import pictures, pillow
 
+HOLDS = (
+    "icc",
+    "exif",
+    "xmp",
+    "durations",
+    "orientation",
+)
 LOSSY_QUALITY = 98
 LOSSLESS_EFFORT = {"method": 1, "quality": 25}  # twice as fast as the default, for a few percent more bytes
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zarr
 from pcadenoise_cli.main import pcadenoise
 
 import pcadenoise as pca
@@ -146,3 +147,68 @@ def test_a_bare_array_that_could_be_a_cube_or_a_volume_is_refused(command):
 def test_a_name_cannot_steer_the_terminal(command):
     Path("a.png").rename("\x1b]0;[red]\n.png")
     assert command("info", "\x1b]0;[red]\n.png").stdout.startswith("\\x1b]0;[red]\\n.png\n")
+
+
+def test_a_folder_run_names_what_it_skipped(command, photo):
+    pca.write("in/cube.hdr", photo[:24, :24])
+    pca.write("in/b.denoised.png", photo[:24, :24])
+    Path("in/older").mkdir()
+    for name in ("scan.czi", ".DS_Store"):
+        Path("in", name).write_text("unknown")
+    assert command(*QUICK, "in", "-o", "out").stderr.splitlines() == [
+        "Skipped in in (earlier outputs): b.denoised.png",
+        "Skipped in in (folders): older",
+        "Skipped in in (other kinds of file): scan.czi",
+    ]
+
+
+def test_the_summary_names_what_each_output_lacks(command, photo):
+    pca.write("b.png", pca.Data(photo[:24, :24], "YXS", {"xmp": b"<x/>", "comment": b"mine"}))
+    assert "left out" not in command(*QUICK, "b.png").stdout
+    assert "XMP" in json.loads(command(*QUICK, "b.png", "-o", "c.bmp", "--json").stdout)["left_out"]
+    said = command(*QUICK, "b.png", "-o", "c.png", "--residual", "d.bmp").stdout
+    assert "left out" not in said
+    assert "XMP" in said.partition("not in d.bmp")[2]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["compress", "cube.hdr", "-o", "cube.raw"],
+        [*QUICK, "cube.hdr", "-o", "cube.raw.hdr"],
+        [*QUICK, "g.zarr/raw", "-o", "g.zarr"],
+        [*QUICK, "g.zarr/raw", "-o", "g.zarr/other.zarr"],
+        ["compress", "g.zarr/raw", "-o", "g.zarr/other.zarr/zarr.json"],
+        [*QUICK, "g.zarr/inside.png", "-o", "g.zarr"],
+    ],
+)
+def test_force_never_replaces_what_an_input_is_stored_in(command, photo, arguments):
+    pca.write("cube.hdr", photo[:24, :24])
+    Path("cube.img").rename("cube.raw")
+    group = zarr.create_group("g.zarr")
+    group["raw"] = group["other.zarr"] = photo[:24, :24]
+    pca.write("g.zarr/inside.png", photo[:24, :24])
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    assert "another name" in only_line(command(*arguments, "--force", status=1))
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
+def test_the_output_of_an_array_in_a_store_lies_beside_the_store(command, photo):
+    zarr.create_group("g.zarr")["day/raw"] = photo[:24, :24]
+    command(*QUICK, "g.zarr/day/raw")
+    assert pca.read("g.day.raw.denoised.zarr").shape == (24, 24, 3)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such signal")
+@pytest.mark.parametrize(("inherited", "status", "made"), [("SIG_DFL", 130, []), ("SIG_IGN", 0, ["a.denoised.png"])])
+def test_a_closed_terminal_leaves_nothing_behind_and_nohup_still_works(inherited, status, made):
+    script = f"""
+import signal
+from pcadenoise.io import png
+from pcadenoise_cli.main import main
+signal.signal(signal.SIGHUP, signal.{inherited})
+png.write = lambda path, data: (path.touch(), signal.raise_signal(signal.SIGHUP))
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", script, *map(str, QUICK), "a.png"], capture_output=True)
+    assert (done.returncode, files()) == (status, [*made, "a.png", "in"])

@@ -20,6 +20,20 @@ from pcadenoise.io.raw import RawArray
 from pcadenoise.io.slabs import in_tiles, persisted, regions
 from pcadenoise.io.tiff import camera, microscopy, tags
 
+HOLDS = (
+    "icc",
+    "exif",
+    "xmp",
+    "iptc",
+    "dpi",
+    "no_data",
+    "palette",
+    "colormap",
+    "orientation",
+    "tiff_tags",
+    "imagej",
+    "ome",
+)
 CLASSIC_BYTES = 2**32 - 2**26  # above it BigTIFF is needed; the rest is room for the directories
 STRIP_BYTES = 2**18
 DEFLATE_LEVEL = 3  # the default takes up to twice as long and saves about 2%
