@@ -1,31 +1,29 @@
-"""CSV and TSV signals: a row for each sample and a column for each channel.
+"""CSV and TSV signals: a row for each sample and a column for each channel, or a spectrum in each row.
 
 All that is not a channel is kept in `metadata["csv"]`, and written back where it stood.
 """
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array, whole
-from pcadenoise.core.data import Data
+from pcadenoise.core.columns import is_label, measured_columns, spectrum_columns
+from pcadenoise.core.data import ChannelAxis, Data
 from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.core.layout import MAX_CHANNELS
 from pcadenoise.io.tabular.columns import Columns
-from pcadenoise.io.tabular.dialect import Dialect, read_delimited
-from pcadenoise.io.tabular.numbers import END, Numbers, Style
+from pcadenoise.io.tabular.dialect import BYTE_ORDER_MARK, Dialect, read_delimited
+from pcadenoise.io.tabular.numbers import END, Style
+from pcadenoise.io.tabular.options import TextOptions
 from pcadenoise.io.tabular.packing import pack, unpack
+from pcadenoise.io.tabular.sheet import is_blank
 
 CELLS_AT_ONCE = 200_000  # turned into text
-_TIME = re.compile(r"(time|timestamp|datetime|date)\s*($|[(\[/]|_[mnu]?s$)", re.IGNORECASE)
-_TIME_IF_RISING = re.compile(
-    r"time|date|zeit|temps\b|epoch|elapsed|\b(t|m?s|secs?|seconds|millis|index|sample|frame)(\b|_)",
-    re.IGNORECASE,
-)
-_LABEL = re.compile(r"(id|label|class|event|marker|trigger)s?$", re.IGNORECASE)
 
 
 def read(
@@ -34,23 +32,36 @@ def read(
     exclude: Sequence[str] = (),
     columns: Sequence[str] = (),
     encoding: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    channel_axis: ChannelAxis = "auto",
 ) -> Data:
-    """The file's channels: int64 if all are written as whole numbers, else float64."""
-    sheet, dialect = read_delimited(path, encoding)
+    """The file's measurements, laid out as in the file: int64 if all are written as whole numbers, else float64."""
+    sheet, dialect = read_delimited(path, TextOptions(encoding, header, decimal, separator))
     table = Columns.of_sheet(sheet)
-    channels = table.data(table.places(columns), table.places(exclude), _is_time_or_label)
+    channels = table.data(table.places(columns), table.places(exclude), partial(_measurements, channel_axis))
+    values = {place: numbers.values for place, numbers in channels.items()}
+    samples = np.stack(list(values.values()), axis=1)
+    # With too many spectra to be channels, the wavelengths are the channels; PCA finds the same components.
+    in_rows = channel_axis == "auto" and len(samples) <= MAX_CHANNELS and bool(spectrum_columns(sheet.names, values))
     others = [place for place in range(len(sheet.columns)) if place not in channels]
     is_tsv = path.suffix.lower() == ".tsv"
     metadata = {
-        "channel_names": [table.name(place) for place in channels],
+        "channel_names": (
+            [f"row {sheet.row_number(index)}" for index in range(len(samples))]
+            if in_rows or channel_axis in (0, -2)
+            else [table.name(place) for place in channels]
+        ),
         "passed_through": [
             table.name(place) for place in others if sheet.names[place] or sheet.columns[place].strip(END)
         ],
-        "notes": sheet.notes(),
+        "notes": sheet.notes() + ["Each row is a spectrum (if not: --channel-axis 1)."] * in_rows,
         "csv": {
             "dialect": {**asdict(dialect), "quoted_columns": list(dialect.quoted_columns)},
             "is_tsv": is_tsv,
             "head": sheet.head,
+            "header_index": sheet.header_index,
             "asides": [[before, row] for before, row in sheet.asides],
             "columns": [
                 {"style": vars(channels[place].style)} if place in channels else pack(column)
@@ -58,19 +69,39 @@ def read(
             ],
         },
     }
-    return Data(np.stack([numbers.values for numbers in channels.values()], axis=1), "TC", metadata)
+    return Data(samples, "CT" if in_rows else "TC", metadata)
+
+
+def strip(metadata: dict[str, Any]) -> dict[str, Any]:
+    """The metadata less the file's titles and footer. The header stays, and so do rows of units below it."""
+    source = metadata["csv"]
+    rows, dialect = source["head"], Dialect(**source["dialect"])
+    header_index = source.get("header_index", len(rows) - 1 if rows else None)
+    head = [] if header_index is None else [rows[header_index]]
+    if header_index is not None:
+        head += [row for row in rows[header_index + 1 :] if len(row) == len(head[0]) and not is_blank(row[1:])]
+    text = BYTE_ORDER_MARK * dialect.head.startswith(BYTE_ORDER_MARK) + _lines(head, dialect)
+    stripped = {
+        "dialect": source["dialect"] | {"head": dialect.head if head == rows else text},
+        "head": head,
+        "header_index": 0 if head else None,
+        "asides": [[before, row] for before, row in source["asides"] if is_blank(row)],
+    }
+    return metadata | {"csv": source | stripped}
 
 
 def objection(data: Data) -> str | None:
     """What keeps the data out of a CSV file, if anything."""
     along = [letter for letter in data.axes if letter not in "CS"]
-    return None if len(along) == 1 else "anything but a signal"
+    return None if len(along) == 1 or ("csv" in data.metadata and len(data.axes) == 2) else "anything but a signal"
 
 
 def write(path: Path, data: Data) -> None:
     """Write the signal as its file was written, or as a plain table if it came from no CSV."""
     samples = whole(data.samples)
-    samples = samples.T if data.axes[0] in "CS" else samples
+    width = sum("style" in column for column in data.metadata.get("csv", {}).get("columns", []))
+    if data.axes[0] in "CS" and samples.shape[-1] != width:  # a file's rows stay rows, even as channels
+        samples = samples.T
     samples = samples.reshape(len(samples), -1)
     is_tsv = path.suffix.lower() == ".tsv"
     source = data.metadata.get("csv") or _plain_source(samples.shape[1], is_tsv)
@@ -83,10 +114,13 @@ def write(path: Path, data: Data) -> None:
             file.write(dialect.line_end.join([*lines, ""]))
 
 
-def _is_time_or_label(place: int, heading: str, numbers: Numbers) -> bool:
-    if _TIME.match(heading) or (numbers.values.dtype.kind == "i" and _LABEL.match(heading)):
-        return True
-    return numbers.is_clock() or (numbers.is_rising() and (place == 0 or bool(_TIME_IF_RISING.search(heading))))
+def _measurements(channel_axis: ChannelAxis, headings: Sequence[str], numeric: Mapping[int, Array]) -> list[int]:
+    """The columns to work on. Where the columns are no channels, their values say nothing of flags or codes."""
+    if spectrum := spectrum_columns(headings, numeric):
+        return spectrum
+    if channel_axis in (0, -2, None):
+        return [place for place, values in numeric.items() if not is_label(headings, place, values)] or list(numeric)
+    return measured_columns(headings, numeric)
 
 
 def _plain_source(channels: int, is_tsv: bool) -> dict[str, Any]:
@@ -103,7 +137,11 @@ def _converted(dialect: Dialect, source: dict[str, Any], is_tsv: bool) -> Dialec
     """The dialect with the separator that a change of extension asks for, and a head to match."""
     if source["is_tsv"] != is_tsv:
         dialect = replace(dialect, separator="\t" if is_tsv else ",")
-    return replace(dialect, head="".join(dialect.line(row) + dialect.line_end for row in source["head"]))
+    return replace(dialect, head=_lines(source["head"], dialect))
+
+
+def _lines(rows: list[list[str]], dialect: Dialect) -> str:
+    return "".join(dialect.line(row) + dialect.line_end for row in rows)
 
 
 def _body(samples: Array, source: dict[str, Any], dialect: Dialect) -> Iterator[list[str]]:

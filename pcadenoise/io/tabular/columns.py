@@ -1,15 +1,16 @@
 """Which of a table's columns are data, for signals and tables alike."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.tabular.numbers import CellError, Numbers, read_numbers
+from pcadenoise.io.tabular.numbers import CellError, Numbers
 from pcadenoise.io.tabular.sheet import Sheet, listed
 
-# Given a numeric column's place, heading and numbers: does it only name or time the rows?
-LabelRule = Callable[[int, str, Numbers], bool]
+# Given the headings, and the numeric columns by place: the places of those that are data.
+DataRule = Callable[[Sequence[str], Mapping[int, Array]], list[int]]
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,7 @@ class Columns:
     @classmethod
     def of_sheet(cls, sheet: Sheet) -> "Columns":
         """The columns of a file."""
-        return cls(
-            sheet.names,
-            lambda place: read_numbers(sheet.columns[place], sheet.separator, sheet.decimal),
-            sheet.row_number,
-        )
+        return cls(sheet.names, sheet.numbers, sheet.row_number)
 
     def name(self, place: int) -> str:
         """What to call a column in results and messages."""
@@ -41,10 +38,10 @@ class Columns:
         """The columns that a user means."""
         return find_columns([self.name(place) for place in range(len(self.headings))], wanted)
 
-    def data(self, chosen: set[int], left_out: set[int], is_label: LabelRule) -> dict[int, Numbers]:
-        """The data columns by place: those `chosen`, or else all that are numbers and no label."""
+    def data(self, chosen: set[int], left_out: set[int], rule: DataRule) -> dict[int, Numbers]:
+        """The data columns by place: those `chosen`, or else those of numbers that the `rule` picks."""
         places = sorted((chosen or set(range(len(self.headings)))) - left_out)
-        read = {place: self._checked_numbers(place) for place in places}
+        read = {place: self.checked_numbers(place) for place in places}
         numeric = {place: numbers for place, numbers in read.items() if numbers is not None}
         if chosen and (text := [self.name(place) for place in places if place not in numeric]):
             raise PcaDenoiseError(f"column {text[0]!r} holds no numbers. Take it out of --columns")
@@ -52,13 +49,12 @@ class Columns:
             raise PcaDenoiseError("no column of numbers is left to work on. Check the file, and --exclude")
         if chosen:
             return numeric
-        # Each guess gives way where it would leave no data at all.
-        measured = {
-            place: numbers for place, numbers in numeric.items() if not is_label(place, self.headings[place], numbers)
-        } or numeric
+        picked = rule(self.headings, {place: numbers.values for place, numbers in numeric.items()})
+        measured = {place: numeric[place] for place in picked}
         return {place: numbers for place, numbers in measured.items() if not numbers.are_codes} or measured
 
-    def _checked_numbers(self, place: int) -> Numbers | None:
+    def checked_numbers(self, place: int) -> Numbers | None:
+        """A column's numbers, or an error that says where its bad cell is."""
         try:
             return self.numbers(place)
         except CellError as error:

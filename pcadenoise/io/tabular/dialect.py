@@ -12,6 +12,7 @@ from typing import Any
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 from pcadenoise.io.tabular.header import OPENING_ROWS, Row, opening_rows, typical_rows
 from pcadenoise.io.tabular.numbers import is_number, spread
+from pcadenoise.io.tabular.options import TextOptions
 from pcadenoise.io.tabular.sheet import Sheet, is_blank, read_sheet
 
 SEPARATORS = "\t;|, "  # commas and spaces come last, since they also occur inside numbers
@@ -47,16 +48,16 @@ class Dialect:
         return (self.separator + self.padding).join(self.quoted(cells))
 
 
-def read_delimited(path: Path, encoding: str | None) -> tuple[Sheet, Dialect]:
+def read_delimited(path: Path, options: TextOptions) -> tuple[Sheet, Dialect]:
     """A CSV or TSV file's table, and the way that it is written."""
-    encoding = encoding or "utf-8"
+    encoding = options.encoding or "utf-8"
     try:
         file = path.open(encoding=encoding, newline="")
     except LookupError:
         raise OptionError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16") from None
     try:
         with file:
-            return _read_lines(file, encoding)
+            return _read_lines(file, encoding, options)
     except UnicodeError:
         raise PcaDenoiseError(
             f"the text is not {encoding}. Name its encoding with --encoding (often cp1252 "
@@ -64,15 +65,15 @@ def read_delimited(path: Path, encoding: str | None) -> tuple[Sheet, Dialect]:
         ) from None
 
 
-def _read_lines(lines: Iterator[str], encoding: str) -> tuple[Sheet, Dialect]:
+def _read_lines(lines: Iterator[str], encoding: str, options: TextOptions) -> tuple[Sheet, Dialect]:
     opening = list(islice(lines, 2 * OPENING_ROWS))
     if not opening:
         raise PcaDenoiseError("the file is empty")
     mark = BYTE_ORDER_MARK if opening[0].startswith(BYTE_ORDER_MARK) else ""
     opening[0] = opening[0].removeprefix(mark)
-    separator = _find_separator(opening)
+    separator = options.separator or _find_separator(opening, options.decimal)
     padding = " " if _is_padded(opening, separator) else ""
-    sheet = read_sheet(_rows(chain(opening, lines), separator, padding), separator)
+    sheet = read_sheet(_rows(chain(opening, lines), separator, padding), separator, options)
 
     reader = _reader(opening, separator, padding)
     head_lines = max((reader.line_num for _ in islice(reader, len(sheet.head))), default=0)
@@ -114,9 +115,9 @@ def _rows(lines: Iterator[str], separator: str, padding: str) -> Iterator[Row]:
         ) from None
 
 
-def _find_separator(lines: list[str]) -> str:
+def _find_separator(lines: list[str], decimal: str | None) -> str:
     """The first separator that splits most rows into cells, some of them numbers."""
-    if _is_one_column_of_decimal_commas(lines):
+    if decimal != "." and _is_one_column_of_decimal_commas(lines, is_given=decimal == ","):
         return ";"
     for separator in SEPARATORS:
         with suppress(csv.Error):
@@ -128,13 +129,13 @@ def _find_separator(lines: list[str]) -> str:
     return ","
 
 
-def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
+def _is_one_column_of_decimal_commas(lines: list[str], *, is_given: bool) -> bool:
     """Whether rows such as 12,5 stand under a lone heading, or among rows such as 12,05."""
     filled = [line for line in lines if line.strip()]
     headings = [line for line in filled if not _DECIMAL_COMMA.fullmatch(line)]
     if any("," in line or is_number(line) for line in headings) or len(headings) >= sum("," in line for line in filled):
         return False
-    return bool(headings or re.search(r"-0,|,0\d", "".join(filled)))
+    return bool(is_given or headings or re.search(r"-0,|,0\d", "".join(filled)))
 
 
 def _raw_rows(text: str, separator: str) -> Iterator[Row]:

@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
-
-from pcadenoise.core.arrays import Array
+from pcadenoise.io.tabular.numbered_header import names_columns
 from pcadenoise.io.tabular.numbers import is_gap, is_number, spread
 
 Row = list[str]
@@ -16,10 +14,8 @@ Row = list[str]
 OPENING_ROWS = 400  # the data must start among these
 OPENING_CELLS = 60_000  # of a wide table fewer rows are looked at, but more than FEWEST_ROWS
 FEWEST_ROWS = 8
-LONG_SCALE = 7  # more numbers than this are not in order by chance
-_FRACTION = re.compile(r"\d[.,]\d")
 _SETTING = re.compile(r":( |$)|^sep=")  # as in "Exported: today"
-_UNSIGNED = re.compile(r"\s*\d+([.,]\d+)?\s*")
+_UNIT = re.compile(r"[(\[].*[)\]]|[kMcmµun]?(s|V|A|g|m|Hz|Pa|N|W|K)(/.+)?|°.?|%|sec(onds)?|min|h|volts?")
 _SPOILT_DATA = re.compile(r"\d\W?\d|^#[A-Z]+[/!?]")  # a date, "about 12" or #DIV/0!, but not m/s2
 
 
@@ -71,24 +67,40 @@ class _Tally:
         return {cell.strip() for cell in self.row} - {""} == {"-"}
 
 
-def find_header(opening: list[Row], typical: list[Row]) -> tuple[int | None, int]:
-    """The index of the header row, if there is one, and of the first row of data."""
+def find_header(opening: list[Row], typical: list[Row], has_header: bool | None) -> tuple[int | None, int]:
+    """The index of the header row, if there is one, and of the first row of data. `has_header` is the user's word."""
     width = len(typical[0])
     numeric = [place for place in spread(list(range(width))) if _holds_numbers(row[place] for row in typical)]
     tallies = [_Tally.of(row, numeric) for row in opening]
     enough = min(len(numeric) // 2 + 1, max(tally.numbers for tally in tallies))
     first_full = next(index for index, tally in enumerate(tallies) if tally.numbers >= enough)
 
-    worded = [index for index in range(first_full) if tallies[index].is_worded(width)]
-    header = max(_last_run(worded), key=lambda index: _name_count(opening[index]), default=None)
-    if header is not None and 2 * _name_count(opening[header]) >= len(numeric):
-        return header, next(index for index in range(header + 1, first_full + 1) if not tallies[index].is_units())
-    if _is_numeric_header(opening[first_full], typical[-1]):
-        return first_full, first_full + 1
+    if has_header is not False:
+        worded = _last_run([index for index in range(first_full) if tallies[index].is_worded(width)])
+        if width == 2:  # settings such as "Patient,Ann" are as wide as this table, and stand above its header
+            worded = [index for index in worded if not _holds_units(opening[index])][-1:] or worded
+        header = max(worded, key=lambda index: _name_count(opening[index]), default=None)
+        if header is not None and 2 * _name_count(opening[header]) >= len(numeric):
+            return header, next(index for index in range(header + 1, first_full + 1) if not tallies[index].is_units())
+        first, below = opening[first_full], [row for row in opening[first_full + 1 :] if len(row) == width]
+        if has_header or (not _is_spoilt(tallies[first_full].words) and names_columns(first, below, first_full + 1)):
+            return first_full, first_full + 1
     start = first_full
-    while start > 0 and tallies[start - 1].numbers and len(opening[start - 1]) == width:
-        start -= 1  # over rows of data that are mostly gaps
+    while start > 0 and _is_sparse_data(tallies[start - 1], numeric, width):
+        start -= 1
     return None, start
+
+
+def _is_sparse_data(tally: _Tally, numeric: list[int], width: int) -> bool:
+    """Whether a row with few numbers or none is one of the table's, whose values are missing."""
+    if len(tally.row) != width:
+        return False
+    is_marked = any(tally.row[place].strip() for place in numeric) or tally.row[0][:1].isdigit()
+    return bool(tally.numbers) or (is_marked and not tally.words)
+
+
+def _holds_units(row: Row) -> bool:
+    return all(_UNIT.fullmatch(cell.strip()) or is_gap(cell) for cell in row)
 
 
 def _holds_numbers(cells: Iterable[str]) -> bool:
@@ -109,33 +121,3 @@ def _name_count(row: Row) -> int:
 def _is_spoilt(cells: list[str]) -> bool:
     """Whether the words among the cells look like data gone wrong, rather than like names."""
     return any(_SPOILT_DATA.search(cell) for cell in cells if not is_number(cell))
-
-
-def _is_numeric_header(row: Row, data_row: Row) -> bool:
-    """Whether a row of numbers names its columns by years, wavelengths or doses."""
-    corner, first_cell = row[0].strip(), data_row[0].strip()
-    if is_number(first_cell) and not is_number(corner) and not is_gap(corner):
-        return not _is_spoilt([corner])
-    scale, data_scale = _scale(row), _scale(data_row)
-    return len(scale) > 0 and (
-        (not corner and not is_gap(first_cell) and not is_number(first_cell))
-        or len(scale) > LONG_SCALE >= len(data_scale)
-        or (_is_regular(scale) and not _is_regular(data_scale))
-        or (all(cell.strip().isdigit() for cell in row[-2:]) and all(map(_FRACTION.search, data_row[-2:])))
-    )
-
-
-def _is_regular(scale: Array) -> bool:
-    """Whether the numbers go in equal steps, or are two years running."""
-    steps = np.diff(scale)
-    if len(steps) == 1:
-        return bool(steps[0] == 1 and 1800 < scale[0] < 2200)
-    return len(steps) > 1 and bool(np.allclose(steps, steps[0], rtol=0.01, atol=0))
-
-
-def _scale(row: Row) -> Array:
-    """The row's numbers if they only rise or only fall, and fill half of it; else none."""
-    values = np.array([float(cell.replace(",", ".")) for cell in row if _UNSIGNED.fullmatch(cell)])
-    steps = np.diff(values)
-    is_scale = len(values) >= max(2, len(row) // 2) and (all(steps > 0) or all(steps < 0))
-    return values if is_scale else values[:0]

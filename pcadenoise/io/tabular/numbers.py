@@ -100,18 +100,6 @@ class Numbers:
     style: Style = Style()
     are_codes: bool = False
 
-    def is_rising(self) -> bool:
-        """Whether the values only ever increase, gaps and repeats aside."""
-        steps = np.diff(self.values[np.isfinite(self.values)])
-        return bool(steps.any() and (steps >= 0).all())
-
-    def is_clock(self) -> bool:
-        """Whether the values rise in equal steps, too often for chance."""
-        if len(self.values) < 5 or not np.isfinite(self.values).all():
-            return False
-        steps = np.diff(self.values)
-        return bool(np.ptp(steps) < 0.01 * steps.mean())
-
 
 def is_gap(cell: str) -> bool:
     """Whether the cell is empty, or says that its value is missing."""
@@ -138,10 +126,10 @@ def proven_decimal(cells: list[str]) -> str | None:
     return "," if commas > points else "."
 
 
-def read_numbers(column: str, separator: str | None, decimal: str | None) -> Numbers | None:
+def read_numbers(column: str, separator: str | None, decimal: str | None, *, is_given: bool = False) -> Numbers | None:
     """The column's numbers, or None if it is mostly text or holds nothing.
 
-    `separator` is its file's, and `decimal` the mark that the file's other cells prove.
+    `separator` is its file's, and `decimal` the mark that the file's other cells prove, or that the user gave.
     """
     cells = column.split(END)
     judged = spread(cells)
@@ -149,7 +137,7 @@ def read_numbers(column: str, separator: str | None, decimal: str | None) -> Num
         judged = spread([cell for cell in cells if not is_gap(cell)])
     if not judged or not _mostly_numbers(judged):
         return None
-    if "," in column or ("." in column and decimal != "."):
+    if not is_given and ("," in column or ("." in column and decimal != ".")):
         decimal = proven_decimal(judged) or decimal or _unproven_decimal(cells, separator)
     decimal = decimal or "."
     values = _read_floats(column, cells, decimal)
@@ -185,11 +173,7 @@ def _unproven_decimal(cells: list[str], separator: str | None) -> str:
         return "."
     if mark == "," and separator == ";" and not among_wholes:
         return ","
-    raise CellError(
-        index,
-        f"{cells[index]!r} could hold decimals or thousands. "
-        "Save the file without thousands separators, give the number a fourth decimal",
-    )
+    raise CellError(index, f"{cells[index]!r} could hold decimals or thousands. Name the decimal mark with --decimal")
 
 
 def _read_floats(column: str, cells: list[str], decimal: str) -> Array:

@@ -8,7 +8,8 @@ from itertools import chain, islice
 
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io.tabular.header import Row, find_header, opening_rows, typical_rows
-from pcadenoise.io.tabular.numbers import END, is_number, proven_decimal, spread
+from pcadenoise.io.tabular.numbers import END, Numbers, is_number, proven_decimal, read_numbers, spread
+from pcadenoise.io.tabular.options import TextOptions
 
 FOOTER_ROWS = 200
 CHUNK_ROWS = 256  # turned into columns at a time; more keep the garbage collector busy
@@ -33,6 +34,11 @@ class Sheet:
     asides: list[tuple[int, Row]]
     separator: str | None
     decimal: str | None
+    is_decimal_given: bool
+
+    def numbers(self, place: int) -> Numbers | None:
+        """A column's numbers, or None if it is text."""
+        return read_numbers(self.columns[place], self.separator, self.decimal, is_given=self.is_decimal_given)
 
     def row_number(self, index: int) -> int:
         """Where a spreadsheet shows the data row `index`."""
@@ -45,7 +51,9 @@ class Sheet:
         skipped = [str(index + 1) for index, row in above + below if not is_blank(row)]
         notes = ["The file has no header row."] if self.header_index is None else []
         if 2 * sum(map(is_number, spread(self.names))) > len(spread(self.names)):
-            notes.append(f"The numbers in row {(self.header_index or 0) + 1} were taken as column names.")
+            notes.append(
+                f"The numbers in row {(self.header_index or 0) + 1} were taken as column names (if not: --no-header)."
+            )
         if skipped:
             notes.append(f"Rows taken as titles, units or totals: {listed(skipped)}.")
         return notes
@@ -62,26 +70,27 @@ def is_blank(row: Row) -> bool:
     return not "".join(row).strip()
 
 
-def read_sheet(rows: Iterator[Row], separator: str | None) -> Sheet:
+def read_sheet(rows: Iterator[Row], separator: str | None, options: TextOptions) -> Sheet:
     """Tell a table's data from the rest. `separator` is None for a workbook's rows."""
     opening = opening_rows(rows)
     typical = typical_rows(opening)
     if not typical:
-        raise PcaDenoiseError("found no rows of numbers. Check the file's contents, and its --encoding")
-    header_index, start = find_header(opening, typical)
+        raise PcaDenoiseError("found no rows of numbers. Check the file's contents, its --separator and its --encoding")
+    header_index, start = find_header(opening, typical, options.header)
     if (
         separator == ","
+        and options.decimal != "."
         and start
         and _has_split_decimals(opening[start - 1 if header_index is None else header_index], typical)
     ):
         raise PcaDenoiseError(
             f"row {start + 1} has more cells than the header. If its numbers have decimal commas, "
-            "save the file with semicolons between the cells; if not, name every column"
+            "save the file with semicolons between the cells; if not, give --decimal ."
         )
     names = _names([] if header_index is None else opening[header_index], typical)
     columns, asides = _read_body(chain(opening[start:], rows), start, names)
-    decimal = proven_decimal(spread(list(chain.from_iterable(opening[start:])), 5000))
-    return Sheet(names, columns, opening[:start], header_index, asides, separator, decimal)
+    decimal = options.decimal or proven_decimal(spread(list(chain.from_iterable(opening[start:])), 5000))
+    return Sheet(names, columns, opening[:start], header_index, asides, separator, decimal, bool(options.decimal))
 
 
 def _has_split_decimals(heading: Row, typical: list[Row]) -> bool:

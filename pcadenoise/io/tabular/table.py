@@ -1,7 +1,7 @@
 """Tables of observations by variables, from a file, a DataFrame or an array."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.columns import is_clock, names_rows
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 from pcadenoise.io.failures import reading
 from pcadenoise.io.tabular.columns import Columns
 from pcadenoise.io.tabular.dialect import read_delimited
 from pcadenoise.io.tabular.numbers import END, CellError, Numbers, is_gap, read_numbers
+from pcadenoise.io.tabular.options import TextOptions
 from pcadenoise.io.tabular.sheet import listed
 from pcadenoise.io.tabular.workbook import read_workbook
 
 TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", "")
 FEWEST_SUMMED = 6  # rows; the last of fewer can equal the others' sum by chance
-_NAMES_ROWS = re.compile(r"id|date|datetime|timestamp|.+[_ .]id|unnamed: 0", re.IGNORECASE)
+_DATE_OR_ID = re.compile(r"date|datetime|timestamp|(.+[_ .])?id", re.IGNORECASE)
 _COUNTS_ROWS = re.compile(
     r"$|#|(t|n|no|nr|num|number|index|row|obs|observation|case|sample|subject)\.?$|time|year", re.IGNORECASE
 )
@@ -57,15 +59,17 @@ class Choice:
     labels: Sequence[str] = ()
 
 
-def read_table(path: Path, choice: Choice, *, encoding: str | None = None, sheet: str | None = None) -> Table:
+def read_table(path: Path, choice: Choice, options: TextOptions, sheet: str | None) -> Table:
     """The table in a CSV, TSV or xlsx file."""
     is_workbook = path.suffix.lower() == ".xlsx"
     if sheet is not None and not is_workbook:
         raise OptionError("--sheet is for .xlsx workbooks. Leave it out")
+    if is_workbook and (options.decimal or options.separator):
+        raise OptionError("--decimal and --separator are for text files. Leave them out")
     with reading(path):
         if not is_workbook and path.suffix.lower() not in TEXT_EXTENSIONS:
             raise PcaDenoiseError("tables are read from .csv, .tsv and .xlsx files. Save it as one of them")
-        cells, notes = read_workbook(path, sheet) if is_workbook else (read_delimited(path, encoding)[0], [])
+        cells, notes = read_workbook(path, sheet, options) if is_workbook else (read_delimited(path, options)[0], [])
         return _table(
             Columns.of_sheet(cells), lambda place: cells.columns[place].split(END), choice, notes + cells.notes()
         )
@@ -115,7 +119,7 @@ def _table(
     guess: bool = True,
 ) -> Table:
     chosen, excluded, named = map(columns.places, (choice.columns, choice.exclude, choice.labels))
-    data = columns.data(chosen, excluded | named, _names_rows if guess else lambda *_: False)
+    data = columns.data(chosen, excluded | named, _variables if guess else lambda _, numeric: list(numeric))
     others = sorted(set(range(len(columns.headings))) - set(data) - excluded - named)
     worded = [place for place in others if _is_text(columns, place)]
     numbered = [] if chosen else sorted(set(others) - set(worded))
@@ -144,9 +148,14 @@ def _is_text(columns: Columns, place: int) -> bool:
         return False
 
 
-def _names_rows(place: int, heading: str, numbers: Numbers) -> bool:
-    """Whether a numeric column is an identifier, a date, or a first column that counts or times the rows."""
-    return bool(_NAMES_ROWS.fullmatch(heading) or (place == 0 and _COUNTS_ROWS.match(heading) and numbers.is_clock()))
+def _variables(headings: Sequence[str], numeric: Mapping[int, Array]) -> list[int]:
+    """The columns that are no row names, identifiers or dates, nor a first column that counts or times the rows."""
+    return [
+        place
+        for place, values in numeric.items()
+        if not (names_rows(headings, place, values) or _DATE_OR_ID.fullmatch(headings[place]))
+        and not (place == 0 and _COUNTS_ROWS.match(headings[0]) and is_clock(values))
+    ] or list(numeric)
 
 
 def _ends_in_sums(values: Array) -> bool:

@@ -7,10 +7,11 @@ from pathlib import Path
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io.tabular.header import Row, opening_rows, typical_rows
 from pcadenoise.io.tabular.numbers import THREE_PLACES
+from pcadenoise.io.tabular.options import TextOptions
 from pcadenoise.io.tabular.sheet import Sheet, read_sheet
 
 
-def read_workbook(path: Path, name: str | None) -> tuple[Sheet, list[str]]:
+def read_workbook(path: Path, name: str | None, options: TextOptions) -> tuple[Sheet, list[str]]:
     """The sheet called `name`, or else the first with a table of numbers; and notes on which."""
     try:
         import openpyxl
@@ -30,7 +31,7 @@ def read_workbook(path: Path, name: str | None) -> tuple[Sheet, list[str]]:
             rows = _rectangle([list(map(_text, row)) for row in worksheet.values])
             if name or _holds_table(rows):
                 note = f"Read the sheet {worksheet.title!r}; --sheet picks another."
-                return read_sheet(iter(rows), None), [note] if len(titles) > 1 else []
+                return read_sheet(iter(rows), None, options), [note] if len(titles) > 1 else []
     raise PcaDenoiseError(
         "no sheet holds rows of numbers. If they are formulas, open and save the workbook "
         "so that it holds their results"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from pcadenoise.io.tabular.options import TextOptions
 from pcadenoise.io.tabular.table import Choice, read_table, table_of_array, table_of_frame
 from pcadenoise.jobs.table.analysis import TableAnalysis
 
@@ -19,6 +20,9 @@ def analyse_table(
     exclude: Sequence[str] = (),
     labels: Sequence[str] = (),
     encoding: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
     sheet: str | None = None,
 ) -> TableAnalysis:
     """Analyse a DataFrame, a 2-D array, or the path of a CSV, TSV or xlsx file.
@@ -29,7 +33,7 @@ def analyse_table(
     """
     choice = Choice(columns, exclude, labels)
     if isinstance(table, str | os.PathLike):
-        source = read_table(Path(table), choice, encoding=encoding, sheet=sheet)
+        source = read_table(Path(table), choice, TextOptions(encoding, header, decimal, separator), sheet)
     elif hasattr(table, "iloc") and hasattr(table, "columns"):
         source = table_of_frame(table, choice)
     else:
