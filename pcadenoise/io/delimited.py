@@ -61,7 +61,7 @@ def read(
             "dialect": {**asdict(dialect), "quoted_columns": list(dialect.quoted_columns)},
             "is_tsv": is_tsv,
             "head": sheet.head,
-            "header_index": sheet.header_index,
+            **({} if sheet.header_index == _last_index(sheet.head) else {"header_index": sheet.header_index}),
             "asides": [[before, row] for before, row in sheet.asides],
             "columns": [
                 {"style": vars(channels[place].style)} if place in channels else pack(column)
@@ -76,7 +76,7 @@ def strip(metadata: dict[str, Any]) -> dict[str, Any]:
     """The metadata less the file's titles and footer. The header stays, and so do rows of units below it."""
     source = metadata["csv"]
     rows, dialect = source["head"], Dialect(**source["dialect"])
-    header_index = source.get("header_index", len(rows) - 1 if rows else None)
+    header_index = source.get("header_index", _last_index(rows))
     head = [] if header_index is None else [rows[header_index]]
     if header_index is not None:
         head += [row for row in rows[header_index + 1 :] if len(row) == len(head[0]) and not is_blank(row[1:])]
@@ -121,6 +121,11 @@ def _measurements(channel_axis: ChannelAxis, headings: Sequence[str], numeric: M
     if channel_axis in (0, -2, None):
         return [place for place, values in numeric.items() if not is_label(headings, place, values)] or list(numeric)
     return measured_columns(headings, numeric)
+
+
+def _last_index(head: list[list[str]]) -> int | None:
+    """Where the header is, unless the metadata say otherwise."""
+    return len(head) - 1 if head else None
 
 
 def _plain_source(channels: int, is_tsv: bool) -> dict[str, Any]:
