@@ -1,0 +1,120 @@
+"""Pairs of a clean and a noisy picture, for every kind of noise that the fitted models must know, and for none."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cameras
+import instruments
+import numpy as np
+from fields import blur, coloured_noise, grey, normal, smooth_field, through_jpeg, to_bytes
+from numpy.random import Generator
+from pictures import log_uniform
+
+Pictures = tuple[np.ndarray, np.ndarray]  # clean, noisy
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Float32 pictures (rows, columns, 1 or 3), on a scale of 0 to 255."""
+
+    clean: np.ndarray
+    noisy: np.ndarray
+    kind: str
+
+
+def untouched(scene: np.ndarray, random: Generator) -> Pictures:
+    """A finished photo. Grain that nobody would notice is part of it."""
+    if random.random() < 0.25:
+        grain = coloured_noise(random, grey(scene).shape) + 0.3 * normal(random, scene.shape)
+        scene = np.clip(scene + grain * random.uniform(0.3, 1.5), 0, 255)
+    scene = to_bytes(scene) if random.random() < 0.85 else scene
+    return scene, scene
+
+
+def jpeg(scene: np.ndarray, random: Generator) -> Pictures:
+    clean, _ = untouched(scene, random)
+    return clean, through_jpeg(clean, random, 100 - log_uniform(random, 3, 85))
+
+
+def white(scene: np.ndarray, random: Generator) -> Pictures:
+    sigma = log_uniform(random, 2.5, 80)
+    if random.random() < 0.15:  # deep data, whose noise is far below a level of 8 bits
+        scene, sigma = blur(scene, random.uniform(1.2, 4)), log_uniform(random, 0.02, 3)
+    noise, channels = normal(random, scene.shape), scene.shape[-1]
+    if random.random() < 0.25:
+        noise = noise @ (np.diag(random.uniform(0.4, 1.4, channels)) + random.choice([0, random.random()]))
+    if random.random() < 0.25:
+        noise = noise * _by_brightness(scene, random)
+    return scene, scene + sigma * noise
+
+
+def clipped_white(scene: np.ndarray, random: Generator) -> Pictures:
+    return scene, to_bytes(scene + log_uniform(random, 4, 70) * normal(random, scene.shape))
+
+
+def coloured(scene: np.ndarray, random: Generator) -> Pictures:
+    """Gaussian noise with any spectrum, which may vary with brightness and place, and be compressed afterwards."""
+    is_white = random.random() < 0.3  # then it varies with place, or is compressed
+    noise = normal(random, scene.shape) if is_white else coloured_noise(random, scene.shape)
+    if random.random() < 0.35:  # film grain is much the same in each channel
+        noise = noise[..., :1] + noise * random.uniform(0, 0.7)
+    if random.random() < 0.35:
+        noise = noise * _by_brightness(scene, random)
+    varies = random.random() < (0.5 if is_white else 0.25)
+    if varies:
+        noise = noise * np.exp(random.uniform(0.25, 0.7) * smooth_field(random, scene.shape, random.uniform(60, 200)))
+    noisy = scene + noise / noise.std() * log_uniform(random, 3, 40)
+    if (is_white and not varies) or random.random() < 0.2:
+        return scene, through_jpeg(noisy, random, random.uniform(60, 96))
+    return scene, to_bytes(noisy) if random.random() < 0.5 else noisy
+
+
+# Each kind's simulator, how often it is drawn, and how often it is grey.
+KINDS: dict[str, tuple[Callable[[np.ndarray, Generator], Pictures], float, float]] = {
+    "clean": (untouched, 0.14, 0.45),
+    "jpeg": (jpeg, 0.10, 0.25),
+    "white": (white, 0.09, 0.5),
+    "clipped": (clipped_white, 0.05, 0.4),
+    "coloured": (coloured, 0.14, 0.5),
+    "developed": (cameras.developed, 0.09, 0.12),
+    "camera": (cameras.in_camera_jpeg, 0.17, 0.15),
+    "wide-field": (instruments.wide_field, 0.07, 1),
+    "scanning": (instruments.scanning, 0.08, 1),
+    "ct": (instruments.tomography, 0.07, 1),
+}
+
+
+def draw_kind(random: Generator) -> str:
+    return str(random.choice(list(KINDS), p=[share for _, share, _ in KINDS.values()]))
+
+
+def simulate(scene: np.ndarray, random: Generator, kind: str | None = None, is_grey: bool | None = None) -> Pair:
+    """A pair of the size of `scene`, an RGB picture from 0 to 255. What is not given is drawn at random.
+
+    The pair's clean picture is the truth for its noisy one, and may be a softer, darker or grey version of `scene`.
+    """
+    kind = kind or draw_kind(random)
+    simulator, _, grey_share = KINDS[kind]
+    is_grey = random.random() < grey_share if is_grey is None else is_grey
+    scene = np.asarray(scene, np.float32)
+    if is_grey and kind in ("developed", "camera"):  # a sensor sees colour, whatever is kept of it
+        clean, noisy = map(grey, simulator(scene, random))
+    else:
+        clean, noisy = simulator(grey(scene) if is_grey else scene, random)
+    return Pair(clean.astype(np.float32), noisy.astype(np.float32), kind)
+
+
+def crop_phone(pairs: list[Pictures], random: Generator, side: int) -> Pair:
+    """A crop of one of the real `pairs`, turned and mirrored at random, and half the time with red and blue swapped."""
+    both = np.array(pairs[random.integers(len(pairs))])
+    top, left = (random.integers(length - side + 1) for length in both.shape[1:3])
+    both = np.rot90(both[:, top : top + side, left : left + side], random.integers(4), (1, 2))
+    clean, noisy = np.ascontiguousarray(both[:, :: random.choice([-1, 1]), :, :: random.choice([-1, 1])], np.float32)
+    return Pair(clean, noisy, "phone")
+
+
+def _by_brightness(scene: np.ndarray, random: Generator) -> np.ndarray:
+    share = np.clip(scene / 255, 0, 1)
+    if random.random() < 0.7:
+        return (2 * share + log_uniform(random, 0.01, 1)) ** random.choice([0.5, 0.5, 1])
+    return 0.4 + np.exp(-(((share - random.uniform(0, 0.6)) / 0.35) ** 2))
