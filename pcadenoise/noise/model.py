@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_number
-from pcadenoise.noise.description import describe
-from pcadenoise.noise.stabiliser import Stabiliser
+from pcadenoise.noise import description
+from pcadenoise.noise.stabiliser import Stabiliser, with_knots
 
 FILE_KIND = "pcadenoise noise model 1"
 FURTHEST_MOVE = 10  # times the highest level: no noise is that large
@@ -39,6 +40,8 @@ class NoiseModel:
     spectrum: Array | None = None
     unevenness: float = 0.0
     peak: float = 0.0
+    pauses: float | None = None
+    parts: tuple["NoiseModel", ...] = ()
 
     @classmethod
     def white(cls, sigma: float | Sequence[float] | Array, channels: int = 1) -> "NoiseModel":
@@ -50,6 +53,32 @@ class NoiseModel:
             raise OptionError(f"sigma has {len(given)} values for {channels} channel(s): give one, or one for each")
         sigmas = np.broadcast_to(given.astype(float), channels)
         return cls(np.zeros((1, channels)), sigmas[None], sigmas)
+
+    @classmethod
+    def joined(cls, models: Sequence["NoiseModel"]) -> "NoiseModel":
+        """One model of independent channels, from a one-channel model for each."""
+        if len(models) == 1:
+            return models[0]
+        knots = max(len(model.levels) for model in models)
+        curves = [with_knots(model.brightness[:, 0], model.levels[:, 0], knots) for model in models]
+        brightness, levels = np.transpose(curves, (1, 2, 0))
+        spectra, spectrum = [model.spectrum for model in models if model.spectrum is not None], None
+        if spectra:
+            flat = np.ones_like(spectra[0])
+            spectrum = np.concatenate([flat if each.spectrum is None else each.spectrum for each in models], axis=-1)
+        sigmas, peak = np.concatenate([model.sigmas for model in models]), max(model.peak for model in models)
+        return cls(brightness, levels, sigmas, spectrum=spectrum, peak=peak, parts=tuple(models))
+
+    def of_channel(self, channel: int) -> "NoiseModel":
+        """The model of one channel on its own."""
+        if self.parts:
+            return self.parts[channel]
+        if self.channels == 1:
+            return self
+        shares = np.eye(self.channels) if self.mixing is None else np.linalg.inv(self.mixing) ** 2
+        shares = shares[:, [channel]] / shares[:, channel].sum()
+        own = (self.brightness[:, [channel]], self.levels[:, [channel]], self.sigmas[[channel]])
+        return NoiseModel(*own, spectrum=None if self.spectrum is None else self.spectrum @ shares, peak=self.peak)
 
     @property
     def sigma(self) -> float:
@@ -84,11 +113,22 @@ class NoiseModel:
         """The model for data with `count` axes of space. A picture's model serves each slice of a stack."""
         if self.spectrum is None or self.spectrum.ndim - 1 == count:
             return self
+        if self.parts:
+            return self.joined([part.in_dimensions(count) for part in self.parts])
         if count == 3 == self.spectrum.ndim:
             return dataclasses.replace(self, spectrum=self.spectrum[None])
         if count == 2 and self.spectrum.ndim == 4:
             return dataclasses.replace(self, spectrum=self.spectrum.mean(axis=0))
         raise PcaDenoiseError("the noise of a signal and that of a picture do not mix: give noise of the input's kind")
+
+    def variance(self, noisy: Array, denoised: Array | None = None) -> Array:
+        """The noise's expected variance at each sample of a block (*space, channels), in the data's units.
+
+        `denoised`, if given, tells each sample's brightness more exactly than `noisy` does.
+        """
+        values = noisy if denoised is None else denoised
+        curves = zip(np.moveaxis(values, -1, 0), self.brightness.T, self.levels.T**2, strict=True)
+        return np.stack([np.interp(*curve) for curve in curves], axis=-1)
 
     def whiten(self, block: Array) -> Array:
         """(*space, channels) → float32 planes whose noise is independent, and of variance 1 at every brightness."""
@@ -119,8 +159,7 @@ class NoiseModel:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON."""
-        fields = {field.name: np.asarray(getattr(self, field.name)).tolist() for field in dataclasses.fields(self)}
-        Path(path).write_text(json.dumps({"kind": FILE_KIND, **fields}) + "\n", encoding="utf-8")
+        Path(path).write_text(json.dumps({"kind": FILE_KIND, **self._fields()}) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "NoiseModel":
@@ -129,10 +168,7 @@ class NoiseModel:
             fields = json.loads(Path(path).read_bytes())
             if fields.pop("kind", None) != FILE_KIND:
                 raise ValueError("it is of another kind or version")
-            unevenness, peak = float(fields.pop("unevenness")), float(fields.pop("peak"))
-            arrays = {name: np.array(values, float) for name, values in fields.items() if values is not None}
-            model = cls(**arrays, unevenness=unevenness, peak=peak)
-            model._check()
+            model = cls._from_fields(fields)
         except OSError as error:
             raise PcaDenoiseError(f"cannot read the noise model {path}: {error.strerror}") from error
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -140,10 +176,35 @@ class NoiseModel:
         return model
 
     def __str__(self) -> str:
-        return describe(self)
+        if self.is_silent:
+            return "no noise" + description.pauses(self.pauses)
+        loudest = self.sigmas.argmax()
+        traits = [
+            description.grain(self.spectrum, self.correlation),
+            description.colour(self.mixing, self.spectrum),
+            description.level(self.brightness[:, loudest], self.levels[:, loudest], self.is_white, False),
+        ]
+        strength = description.strength(self.sigma, self.sigmas, self.peak)
+        return f"{strength}: {', '.join(filter(None, traits))}{description.pauses(self.pauses)}"
 
     def __repr__(self) -> str:
         return f"<NoiseModel: {self}>"
+
+    def _fields(self) -> dict[str, Any]:
+        if self.parts:
+            return {"parts": [part._fields() for part in self.parts]}
+        names = ("brightness", "levels", "sigmas", "mixing", "spectrum", "unevenness", "peak")
+        return {name: np.asarray(getattr(self, name)).tolist() for name in names}
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> "NoiseModel":
+        if "parts" in fields:
+            return cls.joined([cls._from_fields(part) for part in fields["parts"]])
+        unevenness, peak = float(fields.pop("unevenness")), float(fields.pop("peak"))
+        arrays: dict[str, Any] = {name: np.array(each, float) for name, each in fields.items() if each is not None}
+        model = cls(**arrays, unevenness=unevenness, peak=peak)
+        model._check()
+        return model
 
     @cached_property
     def _stabilisers(self) -> dict[int, Stabiliser]:

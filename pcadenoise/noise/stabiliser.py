@@ -72,6 +72,14 @@ class Stabiliser:
         return means, bias
 
 
+def with_knots(brightness: Array, levels: Array, count: int) -> tuple[Array, Array]:
+    """The same curve of level against brightness, on `count` knots, which are at least as many as it has."""
+    if len(levels) == 1:
+        return np.arange(count) * (levels[0] or 1), np.full(count, levels[0])
+    knots = np.interp(np.arange(count), np.linspace(0, count - 1, len(levels)).round(), brightness)
+    return knots, np.sqrt(np.interp(knots, brightness, levels**2))
+
+
 def _shot_noise(variances: Array, gains: Array) -> tuple[Array, Array]:
     """The errors of scaled Poisson counts with these variances and gains, and their chances: (points, counts)."""
     steps = np.copysign(np.maximum(np.abs(gains), np.sqrt(variances / MOST_COUNTS)), gains)[:, None]
