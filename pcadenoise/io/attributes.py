@@ -1,0 +1,46 @@
+"""What Zarr and HDF5 share: the attributes that say what stored numbers mean, and the choice of one array."""
+
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from pcadenoise.core.arrays import Shape
+from pcadenoise.core.data import name_axes
+from pcadenoise.core.dimensions import axes_from_names
+from pcadenoise.core.errors import PcaDenoiseError
+
+NO_DATA = ("_FillValue", "missing_value")
+# These outlast --strip. Most are the CF conventions'; the last is the voxel size that Fiji and ilastik read.
+CALIBRATION = (
+    *NO_DATA, "scale_factor", "add_offset", "_Unsigned", "valid_min", "valid_max", "valid_range", "units", "unit",
+    "element_size_um",
+)  # fmt: skip
+MOST_CARRIED_BYTES = 2**26  # of the arrays beside the samples, which travel in memory; larger ones are left out
+MOST_NAMED = 8
+
+
+def no_data_among(candidates: Iterable[Any]) -> dict[str, Any]:
+    """The metadata for the first candidate that is a finite number. NaN marks a gap without being declared."""
+    for candidate in map(np.ravel, candidates):
+        if candidate.size and candidate.dtype.kind in "iuf" and math.isfinite(candidate[0]):
+            return {"no_data": candidate[0].item()}
+    return {}
+
+
+def axes_or_guess(names: Sequence[Any], shape: Shape, metadata: dict[str, Any]) -> str:
+    """The axes that the names give. If they give none, the metadata say that the array is bare."""
+    if len(names) == len(shape) and (axes := axes_from_names(names)):
+        return axes
+    metadata["bare"] = True
+    return name_axes(shape)
+
+
+def ask_for_member(path: Path, names: Sequence[str]) -> NoReturn:
+    """Refuse a file or group in which no one array stands out."""
+    if not names:
+        raise PcaDenoiseError("it holds no array of numbers")
+    listed = ", ".join(names[:MOST_NAMED]) + ", …" * (len(names) > MOST_NAMED)
+    raise PcaDenoiseError(f"it holds {listed}; give the path of one of them, such as {path / names[0]}")
