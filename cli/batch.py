@@ -74,11 +74,13 @@ class Batch:
             yield
 
     def _plan(self, sources: list[Path], outputs: Sequence[Output | None], guard: Guard) -> dict[Path, Plan]:
+        from pcadenoise.io import container
+
         plans: dict[Path, Plan] = {}
         targets = []
         for source in sources:
             try:
-                source.stat()
+                container(source).stat()
                 plans[source] = paths = [
                     output.path_for(source, is_one_of_several=self.has_several) if output else None
                     for output in outputs

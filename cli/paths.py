@@ -37,10 +37,10 @@ class Output:
 
 def _outside_store(source: Path) -> Path:
     """The name from which outputs take theirs: the array plate.zarr/A/1 counts as plate.A.1.zarr, beside its store."""
-    from pcadenoise.io import enclosing_store, split_name
+    from pcadenoise.io import enclosing_store, output_like, split_name
 
     if (store := enclosing_store(source.absolute())) is None:
-        return source
+        return output_like(source)
     stem, extension = split_name(store)
     name = ".".join([stem, *source.absolute().relative_to(store).parts]) + (extension or ".zarr")
     return Path(store.parent if source.is_absolute() else os.path.relpath(store.parent), name)
@@ -99,7 +99,9 @@ class Guard:
     """Keeps outputs from replacing anything that an input is stored in, ever, or another file without `--force`."""
 
     def __init__(self, inputs: Iterable[Path], force: bool) -> None:
-        self._inputs = list(inputs)
+        from pcadenoise.io import container
+
+        self._inputs = list(map(container, inputs))
         self._force = force
 
     def check(self, target: Path) -> None:

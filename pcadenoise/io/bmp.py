@@ -1,33 +1,35 @@
-"""BMP: read through Pillow, and written through imagecodecs, which keeps alpha."""
+"""BMP, through Pillow."""
 
+import io
+import struct
 from pathlib import Path
 
-import imagecodecs
 from PIL import BmpImagePlugin
 
 from pcadenoise.core.data import Data
 from pcadenoise.io import pictures, pillow
 
-HOLDS = (
-    "dpi",
-    "orientation",
-)
+HOLDS = ("dpi", "palette", *pictures.APPLIED)
+FILE_HEADER, PLAIN_HEADER, V4_HEADER, V5_HEADER = 14, 40, 108, 124  # their sizes
+BIT_FIELDS = 3  # as a kind of compression: the header has a mask for each channel
+RGBA_MASKS = (0xFF_0000, 0xFF00, 0xFF, 0xFF00_0000)
+SRGB, EMBEDDED_PROFILE = b"BGRs", b"DEBM"  # kinds of colour space
 
 
 def read(path: Path) -> Data:
-    with BmpImagePlugin.BmpImageFile(path) as picture:
-        return pillow.decode(picture)
+    content = path.read_bytes()
+    with BmpImagePlugin.BmpImageFile(io.BytesIO(content)) as picture:
+        metadata, header = pillow.describe(picture), content[FILE_HEADER : FILE_HEADER + V5_HEADER]
+        if header[0] == V5_HEADER and header[56:60] == EMBEDDED_PROFILE:
+            start, size = struct.unpack_from("<II", header, 112)
+            metadata["icc"] = content[FILE_HEADER + start :][:size]
+        return pillow.decode(picture, metadata)
 
 
 def write(path: Path, data: Data) -> None:
-    (picture,) = pictures.as_8_bits(pictures.to_frames(data))
-    if picture.shape[-1] == 2:
-        picture = picture[..., [0, 0, 0, 1]]
-    elif picture.shape[-1] == 1:
-        picture = picture[..., 0]
-    dpi = data.metadata.get("dpi")
-    per_metre = round(dpi[0] * pictures.INCHES_PER_METRE) if dpi else None
-    path.write_bytes(imagecodecs.bmp_encode(picture, ppm=per_metre))
+    (picture,) = pillow.to_pictures(data, indexed=not data.alpha)
+    content = pillow.encode("BMP", [picture.convert("RGBA") if data.alpha else picture], pictures.shown_metadata(data))
+    path.write_bytes(_declaring_alpha(content) if data.alpha else content)
 
 
 def objection(data: Data) -> str | None:
@@ -36,3 +38,12 @@ def objection(data: Data) -> str | None:
 
 def alters(data: Data) -> bool:
     return bool(data.dtype == bool)
+
+
+def _declaring_alpha(content: bytes) -> bytes:
+    """Pillow writes four bytes a pixel under the plain header, by which the fourth is padding."""
+    header = bytearray(content[FILE_HEADER : FILE_HEADER + PLAIN_HEADER] + struct.pack("<4I", *RGBA_MASKS) + SRGB)
+    struct.pack_into("<I", header, 0, V4_HEADER)
+    struct.pack_into("<I", header, 16, BIT_FIELDS)
+    pixels, start = content[FILE_HEADER + PLAIN_HEADER :], FILE_HEADER + V4_HEADER
+    return struct.pack("<2sI4xI", b"BM", start + len(pixels), start) + header.ljust(V4_HEADER, b"\0") + pixels

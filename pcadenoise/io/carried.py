@@ -24,10 +24,12 @@ NAMES = {
     "dpi": "resolution",
     "durations": "frame timing",
     "no_data": "no-data value",
+    "pixel_aspect": "pixel aspect ratio",
     "palette": "palette",
+    "bits": "bit depth",
     "colormap": "colour table",
     "orientation": "orientation",
-    "png": "PNG colour and scale chunks",
+    "wav": "WAV valid bits or ambisonic format",
     "tiff_tags": "TIFF colour tags",
     "imagej": "ImageJ header",
     "ome": "OME header",
@@ -36,7 +38,7 @@ NAMES = {
     "audio_tags": "audio tags",
     "zarr_attributes": "Zarr attributes",
 }
-STORAGE = ("tiff", "jpeg")  # headers that only say how the samples were coded
+UNNAMED = ("tiff", "jpeg", "png")  # two headers that only say how samples were coded, and one that is named by chunk
 EVERYTHING = ("*",)  # the `HOLDS` of a format that stores the metadata whole
 
 
@@ -85,10 +87,12 @@ def not_held(metadata: dict[str, Any], format_name: str, holds: Container[str]) 
     """The names of the metadata that a format has no place for. A key named after a format is that format's header."""
     if "*" in holds:
         return []
-    headers = {name: f"{each.title} header" for name, each in FORMATS.items() if name not in STORAGE}
+    headers = {name: f"{each.title} header" for name, each in FORMATS.items() if name not in UNNAMED}
     present = {key for key, value in metadata.items() if key != format_name and not _is_empty(value)}
     names = [name for key, name in (headers | NAMES).items() if key in present and key not in holds]
-    for source in metadata.get("carried", {}).keys() - {format_name}:
+    if "png" in present:
+        names += [f"PNG {chunk}" for chunk in metadata["png"]]
+    for source in sorted(metadata.get("carried", {}).keys() - {format_name}):
         names += [f"{source.upper()} {label}" for label, _ in carried(metadata, source)]
     return names
 

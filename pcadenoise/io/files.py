@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pcadenoise.core.arrays import whole
-from pcadenoise.core.data import ChannelAxis, Data, as_data
+from pcadenoise.core.data import CHANNEL_LETTERS, ChannelAxis, Data, as_data
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 from pcadenoise.io import formats
 from pcadenoise.io.atomic import whole_or_nothing
@@ -15,6 +15,7 @@ from pcadenoise.io.carried import Omission, collecting_omissions, not_held, repo
 from pcadenoise.io.failures import reading
 from pcadenoise.io.formats import FORMATS, Format
 from pcadenoise.io.storage import written_to
+from pcadenoise.io.upgrade import upgraded
 
 PICTURE_FORMATS = ("png", "jpeg", "webp", "avif", "bmp", "gif")
 EXACT_FORMATS = ("png", "tiff", "wav", "flac", "npy")  # in order of preference; the last holds anything
@@ -28,14 +29,44 @@ def read(
     exclude: Sequence[str] = (),
     columns: Sequence[str] = (),
     encoding: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
 ) -> Data:
     """Read a picture, stack, cube or signal with its axes and metadata.
 
-    `channel_axis` overrides the file's own axes. With `lazy`, the samples of TIFF, .npy, ENVI, WAV, FLAC and Zarr
-    stay on disk and are read when indexed. `exclude`, `columns` and `encoding` apply to CSV and TSV.
+    Parameters
+    ----------
+    path : str or Path
+        A file or a Zarr store. A picture or recording with the wrong extension is recognised by its content.
+    channel_axis : int, None or "auto"
+        The axis of the channels, or None if there is none. By default the file says.
+    lazy : bool
+        Leave the samples on disk, where the format allows, and read them when they are indexed.
+    exclude, columns : sequence of str
+        A CSV file's columns that are not channels, or the only ones that are.
+    encoding : str, optional
+        A CSV file's encoding, if it is not UTF-8.
+    header : bool, optional
+        Whether a CSV file's first row of numbers names its columns.
+    decimal, separator : str, optional
+        A CSV file's decimal mark, and the mark between its cells (or "tab" or "space").
+
+    Returns
+    -------
+    Data
+        Its `metadata["left_out"]`, if there is one, names what the file holds and the record does not.
+
+    Examples
+    --------
+    >>> pca.write("ramp.png", np.arange(4800, dtype=np.uint16).reshape(60, 80))
+    >>> data = pca.read("ramp.png")
+    >>> data.axes, data.shape, data.dtype.name
+    ('YX', (60, 80), 'uint16')
     """
     path = Path(path).absolute()
-    options = {"lazy": lazy, "exclude": exclude, "columns": columns, "encoding": encoding}
+    options = {"lazy": lazy, "channel_axis": channel_axis, "exclude": exclude, "columns": columns}
+    options |= {"encoding": encoding, "header": header, "decimal": decimal, "separator": separator}
     with reading(path), collecting_omissions() as omissions:
         found = formats.identify(path)
         data: Data = found.load().read(path, **{name: options[name] for name in found.options})
@@ -50,12 +81,33 @@ def read(
 def write(path: str | Path, data: Any, *, force: bool = False, jpeg_quality: int | None = None) -> None:
     """Write an array or a `Data`, whole or not at all, in the format that the extension names.
 
-    An existing file is replaced only with `force`. Lazy samples are computed and written piece by piece.
+    Metadata for which the format has no place are named in a warning on the `pcadenoise` logger.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file to make. A format that cannot hold the samples is refused, with those that can.
+    data : array or Data
+        Lazy samples are computed and written piece by piece.
+    force : bool
+        Replace a file that exists.
+    jpeg_quality : int, optional
+        For a JPEG, from 1 to 100. By default that of the JPEG which the data came from, and otherwise 98.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> pca.write("stack.tif", pca.Data(np.zeros((3, 60, 80), np.float32), "ZYX"))
+    >>> pca.read("stack.tif").axes
+    'ZYX'
     """
     path = Path(path)
     target = formats.named(path)
+    check_writable(path, data)
     record = _as_record(data, target)
-    check_writable(path, record)
     if jpeg_quality is not None:
         record = _with_jpeg_quality(record, jpeg_quality)
     module = target.load()
@@ -76,7 +128,7 @@ def check_writable(path: str | Path, data: Any) -> None:
     """Refuse a format that cannot hold the data, naming those that can."""
     target = formats.named(Path(path))
     if objection := target.load().objection(_as_record(data, target)):
-        others = ", ".join(each.extensions[0] for each in FORMATS.values() if _holds(each, _as_record(data, each)))
+        others = ", ".join(each.extensions[0] for each in formats.GENERAL if _holds(each, _as_record(data, each)))
         raise PcaDenoiseError(f"{target.title} cannot hold {objection}; write {Path(path).name} as one of {others}")
 
 
@@ -97,7 +149,7 @@ def extension_for(name: str, data: Data) -> str:
     """The extension for what a user calls a format, such as `png`, `tif` or `envi`. An OME stack's is `.ome.tif`."""
     name = name.lower().lstrip(".")
     extension = f".{name}"
-    if extension not in formats.BY_EXTENSION:
+    if formats.for_extension(extension) is None:
         if name not in FORMATS:
             raise OptionError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
         extension = FORMATS[name].extensions[0]
@@ -107,12 +159,15 @@ def extension_for(name: str, data: Data) -> str:
 def _as_record(data: Any, target: Format) -> Data:
     """In a picture format, a bare array's second or fourth channel is alpha, and an axis before its rows is time."""
     record = as_data(data)
-    if isinstance(data, Data) or target.name not in PICTURE_FORMATS:
+    if isinstance(data, Data):
+        return formats.converted(record.replace(metadata=upgraded(record.metadata)), target)
+    if target.name not in PICTURE_FORMATS:
         return record
     if record.axes == "TC":
         return record.replace(axes="YX")
-    axes = "TYXC" if record.axes == "ZYXC" else record.axes
-    return record.replace(axes=axes, alpha=axes.endswith("C") and record.shape[-1] in (2, 4))
+    has_channels = record.axes[-1] in CHANNEL_LETTERS
+    axes = record.axes.replace("Z", "T") if has_channels and len(record.axes) == 4 else record.axes
+    return record.replace(axes=axes, alpha=has_channels and record.shape[-1] in (2, 4))
 
 
 def _with_jpeg_quality(data: Data, quality: int) -> Data:

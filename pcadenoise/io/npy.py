@@ -5,6 +5,7 @@ from pathlib import Path
 from numpy.lib import format as npy_format
 
 from pcadenoise.core.data import Data, name_axes
+from pcadenoise.io.carried import leave_out
 from pcadenoise.io.raw import RawArray
 from pcadenoise.io.slabs import in_tiles
 
@@ -18,7 +19,8 @@ def read(path: Path) -> Data:
         samples = RawArray(path, file.tell(), shape, dtype, order=order)
     # The record refuses objects, before their size is taken at its word.
     data = Data(samples, name_axes(shape), {"bare": True})
-    samples.checked()
+    if path.stat().st_size > samples.checked().offset + samples.nbytes:
+        leave_out("bytes after the first array")
     return data
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pcadenoise.core.data import Data
-from pcadenoise.io.formats import FORMATS
+from pcadenoise.io.formats import FORMATS, PluginFormat, for_extension
 
 # Blocks of free-form content, dropped whole.
 PERSONAL = {
@@ -35,9 +35,20 @@ def strip_personal(data: Data) -> Data:
     if "ome" in metadata:
         images = metadata["ome"]
         metadata["ome"] = [_only(image, image.keys() - PERSONAL_OME_FIELDS) for image in images]
-    for name in FORMATS.keys() & metadata.keys():  # a format's own header, which only its module understands
-        metadata = getattr(FORMATS[name].load(), "strip", dict)(metadata)
+    for key in list(metadata):
+        metadata = _without_personal_header(metadata, key)
     return data.replace(metadata=metadata)
+
+
+def _without_personal_header(metadata: dict[str, Any], key: str) -> dict[str, Any]:
+    """A format's header is stripped by its module. That of a plugin which cannot do so is dropped."""
+    if key in FORMATS:
+        return getattr(FORMATS[key].load(), "strip", dict)(metadata)
+    plugin = for_extension(f".{key}")
+    if isinstance(plugin, PluginFormat) and hasattr(plugin.load(), "strip"):
+        return plugin.load().strip(metadata)
+    is_header = isinstance(plugin, PluginFormat) or key == metadata.get("format")
+    return _only(metadata, metadata.keys() - {key}) if is_header else metadata
 
 
 def _only(fields: dict[str, Any], names: set[str]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
-"""What the picture formats share: their axes, which way is up, and palettes."""
+"""What the picture formats share: their axes and which way is up."""
 
 import math
-import re
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,14 @@ import numpy as np
 from pcadenoise.core.arrays import Array, whole
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io import exif
+from pcadenoise.io import depth, exif, xmp
 
 MAX_BYTES = 4 * 2**30  # of decoded samples; a 200 MP photo at 16 bits takes 1.2 GB
 INCHES_PER_METRE = 1 / 0.0254
 FRAME_MILLISECONDS = 100  # for frames that bring no duration of their own
-XMP_ORIENTATION = re.compile(rb'(tiff:Orientation(?:="|>))\d')
+PHOTO_METADATA = ("icc", "exif", "xmp", "iptc", "comment", "dpi", "pixel_aspect")
+APPLIED = ("orientation", "bits")  # metadata that a picture format holds by showing the samples accordingly
+TRANSPOSING = (5, 6, 7, 8)  # orientations
 
 
 def check_size(*shape: int, itemsize: int = 1) -> None:
@@ -29,7 +30,10 @@ def check_size(*shape: int, itemsize: int = 1) -> None:
 
 def from_frames(frames: Array, metadata: dict[str, Any], *, alpha: bool) -> Data:
     """Turn decoded (frames, height, width, channels) upright and drop the unused axes."""
-    frames = np.ascontiguousarray(_upright(frames, _take_orientation(metadata)))
+    if "exif" in metadata:
+        metadata["exif"], orientation = exif.reset_orientation(metadata["exif"])
+        frames, metadata = _upright(frames, orientation), _turned(metadata, orientation)
+    frames = np.ascontiguousarray(frames)
     axes = "TYXS"
     if frames.shape[-1] == 1:
         frames, axes = frames[..., 0], axes[:-1]
@@ -38,23 +42,32 @@ def from_frames(frames: Array, metadata: dict[str, Any], *, alpha: bool) -> Data
     return Data(frames, axes, metadata, alpha)
 
 
-def to_frames(data: Data) -> Array:
+def to_frames(data: Data, *, keep_range: bool = False) -> Array:
     """The samples as a viewer shows them, shaped (frames, height, width, channels)."""
     order = sorted(range(len(data.axes)), key=lambda axis: _place(data.axes[axis]))
     frames = whole(data.samples).transpose(order).reshape(_frames_shape(data))
     frames = frames.astype(frames.dtype.newbyteorder("="), copy=False)
+    if data.metadata.get("bits", 0) > 8 and (bits := depth.stored_bits(data.replace(samples=frames, axes="TYXS"))):
+        frames = depth.widened(frames, bits)
+    if depth.is_narrow_range(data) and not keep_range:
+        frames = depth.in_full_range(frames, data.alpha)
     if data.metadata.get("colour") == "miniswhite":
         frames = np.concatenate([~frames[..., :1], frames[..., 1:]], axis=-1)
     return np.ascontiguousarray(_upright(frames, data.metadata.get("orientation", 1)))
+
+
+def shown_metadata(data: Data) -> dict[str, Any]:
+    """A copy of the metadata that goes with `to_frames`."""
+    return _turned(data.metadata, data.metadata.get("orientation", 1))
 
 
 def as_8_bits(frames: Array) -> Array:
     return frames * np.uint8(255) if frames.dtype == bool else frames
 
 
-def durations(data: Data, count: int) -> list[float]:
+def durations(metadata: dict[str, Any], count: int) -> list[float]:
     """Each frame's time on screen in milliseconds."""
-    kept = data.metadata.get("durations", [])
+    kept = metadata.get("durations", [])
     return list(kept) if len(kept) == count else [FRAME_MILLISECONDS] * count
 
 
@@ -91,19 +104,6 @@ def objection(
     return None
 
 
-def palette_indices(picture: Array, palette: bytes) -> Array | None:
-    """Each pixel's place in the palette, or None if the picture has a colour outside it."""
-    channels = picture.shape[-1]
-    if picture.dtype != np.uint8 or channels < 3 or not palette or len(palette) % channels:
-        return None
-    weights = 256 ** np.arange(channels, dtype=np.uint32)
-    entries = np.frombuffer(palette, np.uint8).reshape(-1, channels) @ weights
-    known, first = np.unique(entries, return_index=True)
-    pixels = picture @ weights
-    places = np.searchsorted(known, pixels).clip(max=len(known) - 1)
-    return first.astype(np.uint8)[places] if np.array_equal(known[places], pixels) else None
-
-
 def _place(letter: str) -> int:
     return {"Y": 1, "X": 2, "C": 3, "S": 3}.get(letter, 0)
 
@@ -116,7 +116,7 @@ def _frames_shape(data: Data) -> tuple[int, int, int, int]:
 
 def _upright(frames: Array, orientation: int) -> Array:
     """Undo one of the eight orientations that TIFF and EXIF define."""
-    if orientation in (5, 6, 7, 8):
+    if orientation in TRANSPOSING:
         frames = frames.swapaxes(1, 2)
     if orientation in (3, 4, 7, 8):
         frames = frames[:, ::-1]
@@ -125,11 +125,18 @@ def _upright(frames: Array, orientation: int) -> Array:
     return frames
 
 
-def _take_orientation(metadata: dict[str, Any]) -> int:
-    """The EXIF orientation, which is reset so that no viewer applies it a second time."""
-    if "exif" not in metadata:
-        return 1
-    metadata["exif"], orientation = exif.reset_orientation(metadata["exif"])
+def _turned(metadata: dict[str, Any], orientation: int) -> dict[str, Any]:
+    """The metadata of a picture that has been turned upright: no viewer turns it again, and x may have become y."""
+    turned = dict(metadata)
     if orientation != 1 and "xmp" in metadata:
-        metadata["xmp"] = XMP_ORIENTATION.sub(rb"\g<1>1", metadata["xmp"])
-    return orientation
+        turned["xmp"] = xmp.upright(metadata["xmp"])
+    if orientation not in TRANSPOSING:
+        return turned
+    turned |= {key: metadata[key][::-1] for key in ("dpi", "pixel_aspect") if key in metadata}
+    if "exif" in metadata:
+        turned["exif"] = exif.transposed(metadata["exif"])
+    if subsampling := metadata.get("jpeg", {}).get("subsampling"):
+        turned["jpeg"] = metadata["jpeg"] | {"subsampling": subsampling[::-1]}
+    if scale := metadata.get("png", {}).get("sCAL"):  # a unit, then a pixel's width and height as text
+        turned["png"] = metadata["png"] | {"sCAL": scale[:1] + b"\0".join(scale[1:].split(b"\0")[::-1])}
+    return turned

@@ -12,14 +12,16 @@ from PIL import Image
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
-from pcadenoise.io import exif, pictures
+from pcadenoise.io import exif, palettes, pictures, xmp
 from pcadenoise.io.failures import encoding
 
 
-def decode(picture: Image.Image, count: int = 1, **extra: Any) -> Data:
-    """The first `count` frames, with palettes expanded and the metadata that Pillow found."""
+def decode(picture: Image.Image, metadata: dict[str, Any], count: int = 1) -> Data:
+    """The first `count` frames, with palettes expanded."""
     pictures.check_size(count, *picture.size, Image.getmodebands(_mode(picture)))
-    metadata = describe(picture) | extra
+    if picture.mode == "P" and count == 1:
+        colours = palettes.expand(np.asarray(picture), _entries(picture), metadata)
+        return pictures.from_frames(colours[np.newaxis], metadata, alpha=colours.shape[-1] == 4)
     frames, durations = [], []
     for index in range(count):
         picture.seek(index)
@@ -43,23 +45,25 @@ def describe(picture: Image.Image) -> dict[str, Any]:
         "comment": info.get("comment"),
         "dpi": [float(dots) for dots in info.get("dpi", ()) if dots > 0],
         "colour": picture.mode == "CMYK" and "cmyk",
-        "palette": picture.mode == "P" and bytes(picture.getpalette() or ()),
     }
-    return {name: value for name, value in found.items() if value}
+    metadata = {name: value for name, value in found.items() if value}
+    xmp.take_provenance(metadata)
+    return metadata
 
 
-def to_pictures(data: Data) -> list[Image.Image]:
-    """One Pillow picture per frame."""
+def to_pictures(data: Data, *, indexed: bool = False) -> list[Image.Image]:
+    """One Pillow picture per frame. With `indexed`, a still one that has only its palette's colours gets it back."""
     frames = pictures.as_8_bits(pictures.to_frames(data))
-    _, height, width, channels = frames.shape
+    count, height, width, channels = frames.shape
+    if indexed and count == 1 and (picture := _indexed(frames[0], data.metadata)):
+        return [picture]
     cmyk = data.metadata.get("colour") == "cmyk"
     mode = "CMYK" if cmyk else ("L", "LA", "RGB", "RGBA")[channels - 1]
     return [Image.frombytes(mode, (width, height), frame.data) for frame in frames]
 
 
-def encode(name: str, frames: list[Image.Image], data: Data, **options: Any) -> bytes:
+def encode(name: str, frames: list[Image.Image], metadata: dict[str, Any], **options: Any) -> bytes:
     """The file's content. Each of Pillow's writers takes what its format holds of the metadata."""
-    metadata = data.metadata
     kept = {
         "icc_profile": metadata.get("icc"),
         "exif": metadata.get("exif") and exif.PREFIX + metadata["exif"],
@@ -69,7 +73,7 @@ def encode(name: str, frames: list[Image.Image], data: Data, **options: Any) -> 
     }
     options |= {key: value for key, value in kept.items() if value}
     if len(frames) > 1:
-        durations = [round(time) for time in pictures.durations(data, len(frames))]
+        durations = [round(time) for time in pictures.durations(metadata, len(frames))]
         options |= {"save_all": True, "append_images": frames[1:], "duration": durations}
     encoded = io.BytesIO()  # given a real file, Pillow misses a disk that fills during its last write
     with encoding():
@@ -79,6 +83,26 @@ def encode(name: str, frames: list[Image.Image], data: Data, **options: Any) -> 
 
 def same_picture(first: Data, second: Data) -> bool:
     return np.array_equal(pictures.to_frames(first), pictures.to_frames(second))
+
+
+def _entries(picture: Image.Image) -> Array:
+    entries = np.array(picture.getpalette(), np.uint8).reshape(-1, 3)
+    if (clear := picture.info.get("transparency")) is None:
+        return entries
+    entries = np.pad(entries, [(0, max(0, clear + 1 - len(entries))), (0, 1)])
+    entries[np.arange(len(entries)) != clear, 3] = 255
+    return entries
+
+
+def _indexed(frame: Array, metadata: dict[str, Any]) -> Image.Image | None:
+    if (indices := palettes.indices_of(frame, metadata)) is None:
+        return None
+    picture, entries = Image.fromarray(indices), palettes.stored(metadata, frame.shape[-1])
+    picture.putpalette(entries[:, :3].tobytes())
+    clear = np.flatnonzero(entries[:, 3:] == 0).tolist()
+    if clear:
+        picture.info["transparency"] = clear[0]
+    return picture if len(clear) < 2 else None
 
 
 def _mode(picture: Image.Image) -> str:

@@ -1,35 +1,21 @@
-"""PNG and APNG. Samples go through imagecodecs, since Pillow cuts 16-bit colour to 8 bits."""
+"""PNG. Samples go through imagecodecs, since Pillow cuts 16-bit colour to 8 bits."""
 
-import io
 import logging
 import struct
-from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
-from pcadenoise.io import pictures, png_chunks
-from pcadenoise.io.png_chunks import Chunk
+from pcadenoise.io import apng, depth, palettes, pictures, png_chunks, png_metadata
+from pcadenoise.io.png_chunks import GREY, PALETTE, Chunk
 
-HOLDS = (
-    "icc",
-    "cicp",
-    "exif",
-    "xmp",
-    "iptc",
-    "comment",
-    "dpi",
-    "durations",
-    "palette",
-    "orientation",
-)
-GREY, PALETTE = 0, 3
-CHANNELS = {GREY: 1, 2: 3, PALETTE: 3, 4: 2, 6: 4}  # by colour type
-DELAY = slice(20, 24)  # in an fcTL chunk: seconds as a numerator and a denominator
+HOLDS = (*pictures.PHOTO_METADATA, "cicp", "durations", "palette", *pictures.APPLIED)
 DRAWING_RATIO = 8  # a picture that shrinks this much is no photo, and gains from a full search
+PACKED_DEPTHS = (1, 2, 4, 8)
 
 # libpng remarks on harmless things, such as every interlaced file.
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
@@ -40,88 +26,74 @@ def read(path: Path) -> Data:
     chunks = png_chunks.split(content)
     named = dict(chunks)
     width, height, bits, colour_type = struct.unpack_from(">IIBB", named["IHDR"])
-    metadata = png_chunks.to_metadata(chunks)
-    count, plays = struct.unpack(">II", named["acTL"]) if "acTL" in named else (1, None)
-    pictures.check_size(count, height, width, CHANNELS[colour_type], itemsize=max(1, bits // 8))
-    if plays is None:
-        frames = np.atleast_3d(imagecodecs.png_decode(content))[np.newaxis]
+    metadata = png_metadata.from_chunks(chunks)
+    channels = png_chunks.colours(colour_type) + (colour_type > PALETTE or "tRNS" in named)
+    pictures.check_size(height, width, channels, itemsize=max(1, bits // 8))
+    if "acTL" in named:
+        frames = apng.decode(chunks, metadata)
+    elif colour_type == PALETTE:
+        frames = _decode_palette(chunks, metadata)[np.newaxis]
     else:
-        frames = _decode_animation(content, chunks, height, width)[-count:]
-        delays = [struct.unpack(">HH", body[DELAY]) for name, body in chunks if name == "fcTL"]
-        metadata["durations"] = [1000 * ticks / (rate or 100) for ticks, rate in delays]
-        metadata["plays"] = plays
-    channels = frames.shape[-1]
-    if colour_type == PALETTE:
-        metadata["palette"] = _palette(named["PLTE"], named.get("tRNS", b""), channels)
-    elif bits == 1 and channels == 1:
+        frames = np.atleast_3d(imagecodecs.png_decode(content))[np.newaxis]
+    if bits == 1 and frames.shape[-1] == 1:
         frames = frames.astype(bool)
-    return pictures.from_frames(frames, metadata, alpha=channels in (2, 4))
+    elif bits < 8 and frames.shape[-1] == 1:
+        metadata["bits"] = bits
+    return pictures.from_frames(frames, metadata, alpha=frames.shape[-1] in (2, 4))
 
 
 def write(path: Path, data: Data) -> None:
-    frames = pictures.to_frames(data)
+    frames, metadata = pictures.to_frames(data, keep_range=True), pictures.shown_metadata(data)
     if len(frames) > 1:
-        chunks = _encode_animation(pictures.as_8_bits(frames), data)
+        chunks = apng.encode(pictures.as_8_bits(frames), metadata)
     else:
-        chunks = png_chunks.split(_encode_still(frames[0], data.metadata.get("palette", b"")))
-    png_chunks.save(path, [chunks[0], *png_chunks.from_metadata(data.metadata), *chunks[1:]])
+        chunks = _encode_still(frames[0], metadata)
+    if alters(data):
+        metadata["png"] = {"sBIT": bytes([metadata["bits"]] * frames.shape[-1])}
+    path.write_bytes(png_chunks.join(png_metadata.inserted(metadata, chunks)))
 
 
 def objection(data: Data) -> str | None:
     return pictures.objection(data, max_side=1_000_000, deep=True)  # libpng's limit
 
 
-def _decode_animation(content: bytes, chunks: list[Chunk], height: int, width: int) -> Array:
-    """Every frame, after the still picture for old viewers if the file has one."""
-    names = [name for name, _ in chunks]
-    stored = names.count("fcTL") + (names.index("IDAT") < names.index("fcTL"))
-    return imagecodecs.apng_decode(content).reshape(stored, height, width, -1)
+def alters(data: Data) -> bool:
+    """Samples of 9 to 15 bits are widened to 16."""
+    return bool(data.metadata.get("bits", 0) > 8 and data.dtype.itemsize == 2)
 
 
-def _palette(colours: bytes, alphas: bytes, channels: int) -> bytes:
-    entries = np.frombuffer(colours, np.uint8).reshape(-1, 3)
-    opacity = np.frombuffer(alphas.ljust(len(entries), b"\xff"), np.uint8, len(entries))
-    return np.column_stack([entries, opacity])[:, :channels].tobytes()
+def _decode_palette(chunks: list[Chunk], metadata: dict[str, Any]) -> Array:
+    """Without its palette the file is a grey picture of its indices, which libpng widens to 8 bits."""
+    named = dict(chunks)
+    header = named["IHDR"][:9] + bytes([GREY]) + named["IHDR"][10:]
+    grey = png_chunks.decode([("IHDR", header), *(each for each in chunks if each[0] in ("IDAT", "IEND"))])
+    entries = np.frombuffer(named["PLTE"], np.uint8).reshape(-1, 3)
+    if "tRNS" in named:
+        opacity = np.frombuffer(named["tRNS"].ljust(len(entries), b"\xff"), np.uint8, len(entries))
+        entries = np.column_stack([entries, opacity])
+    return palettes.expand(grey[..., 0] // (255 // (2 ** header[8] - 1)), entries, metadata)
 
 
-def _encode_still(picture: Array, palette: bytes) -> bytes:
-    indices = pictures.palette_indices(picture, palette)
-    if indices is not None:
-        return _encode_narrow(indices, palette, "RGBA"[: picture.shape[-1]])
-    if picture.dtype == bool and picture.shape[-1] == 1:
-        return _encode_narrow(picture[..., 0])
+def _encode_still(picture: Array, metadata: dict[str, Any]) -> list[Chunk]:
+    if (indices := palettes.indices_of(picture, metadata)) is not None:
+        entries = palettes.stored(metadata, picture.shape[-1])
+        header, *rest = _encode_packed(indices, next(n for n in PACKED_DEPTHS if 2**n >= len(entries)), PALETTE)
+        opacity = [("tRNS", entries[:, 3].tobytes())] if entries.shape[1] == 4 else []
+        return [header, ("PLTE", entries[:, :3].tobytes()), *opacity, *rest]
+    if picture.shape[-1] == 1:
+        if picture.dtype == bool:
+            return _encode_packed(picture.view(np.uint8), 1, GREY)
+        if (bits := depth.stored_bits(Data(picture, "YXS", metadata))) in PACKED_DEPTHS:
+            return _encode_packed(depth.narrowed(picture, bits), bits, GREY)
     picture = pictures.as_8_bits(picture)
     # On photos, run lengths alone give the default's size five times as fast.
     quick = imagecodecs.png_encode(picture, level=1, strategy=imagecodecs.PNG.STRATEGY.RLE)
     is_drawing = len(quick) * DRAWING_RATIO < picture.nbytes
-    return bytes(imagecodecs.png_encode(picture) if is_drawing else quick)
+    return png_chunks.split(bytes(imagecodecs.png_encode(picture) if is_drawing else quick))
 
 
-def _encode_narrow(plane: Array, palette: bytes = b"", mode: str = "RGB") -> bytes:
-    """A 1-bit or palette PNG, which only Pillow writes."""
-    from PIL import Image
-
-    picture, encoded = Image.fromarray(plane), io.BytesIO()
-    if palette:
-        picture.putpalette(palette, mode)
-    picture.save(encoded, "PNG")
-    return encoded.getvalue()
-
-
-def _encode_animation(frames: Array, data: Data) -> list[Chunk]:
-    """Whole frames, each with its own delay: imagecodecs takes only one for all."""
-    durations = iter(pictures.durations(data, len(frames)))
-    chunks = []
-    for name, body in png_chunks.split(bytes(imagecodecs.apng_encode(frames, level=3))):
-        if name == "acTL":
-            body = struct.pack(">II", len(frames), data.metadata.get("plays", 0))
-        elif name == "fcTL":
-            body = body[: DELAY.start] + _delay(next(durations)) + body[DELAY.stop :]
-        chunks.append((name, body))
-    return chunks
-
-
-def _delay(milliseconds: float) -> bytes:
-    seconds = milliseconds / 1000
-    ratio = Fraction(seconds).limit_denominator(int(0xFFFF / max(seconds, 1)))
-    return struct.pack(">HH", ratio.numerator, ratio.denominator)
+def _encode_packed(plane: Array, bits: int, colour_type: int) -> list[Chunk]:
+    """PNG codes packed rows as it does 8-bit grey ones, so only the header differs."""
+    rows = plane if bits == 8 else depth.packed(plane, bits)
+    _, *rest = png_chunks.split(bytes(imagecodecs.png_encode(rows, filter=imagecodecs.PNG.FILTER.NONE)))
+    return [("IHDR", struct.pack(">IIBB3x", plane.shape[1], plane.shape[0], bits, colour_type)), *rest]

@@ -1,23 +1,25 @@
-"""PNG's chunks, and the metadata that they carry."""
+"""A PNG file as a list of chunks."""
 
 import struct
 import zlib
-from pathlib import Path
-from typing import Any
 
+import imagecodecs
+import numpy as np
+
+from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io import exif
+from pcadenoise.io.carried import leave_out
 from pcadenoise.io.failures import CUT_SHORT
-from pcadenoise.io.pictures import INCHES_PER_METRE
 
 Chunk = tuple[str, bytes]
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
-COPIED = ("gAMA", "cHRM", "sRGB", "mDCV", "cLLI", "pHYs", "oFFs", "sCAL", "pCAL")
-TEXT = ("tEXt", "zTXt", "iTXt", "tIME")
-XMP_HEADING = b"XML:com.adobe.xmp\0\0\0\0\0"  # an uncompressed iTXt in no language
-MAX_PROFILE_BYTES = 2**26
-METRE = 1
+GREY, PALETTE = 0, 3  # colour types; those above have alpha
+IN_COLOUR, WITH_ALPHA = 2, 4  # a colour type's bits
+
+
+def colours(colour_type: int) -> int:
+    return 3 if colour_type & IN_COLOUR else 1
 
 
 def split(content: bytes) -> list[Chunk]:
@@ -29,59 +31,31 @@ def split(content: bytes) -> list[Chunk]:
         if start + 12 > len(content):
             raise PcaDenoiseError(CUT_SHORT)
         length, name = struct.unpack_from(">I4s", content, start)
-        chunks.append((name.decode("latin-1"), content[start + 8 : start + 8 + length]))
-        start += 12 + length
+        body, start = content[start + 8 : start + 8 + length], start + 12 + length
+        if start > len(content):
+            raise PcaDenoiseError(CUT_SHORT)
+        if content[start - 4 : start] == _checksum(name, body):
+            chunks.append((name.decode("ascii"), body))
+        elif name[:1].isupper() or name == b"fdAT":
+            raise PcaDenoiseError("it is damaged (a checksum is wrong)")
+        else:
+            leave_out("a damaged PNG chunk")
+    if content[start:].strip(b"\0"):
+        leave_out("bytes after the picture")
     return chunks
 
 
-def save(path: Path, chunks: list[Chunk]) -> None:
-    with path.open("wb") as file:
-        file.write(SIGNATURE)
-        for name, body in chunks:
-            named = name.encode() + body
-            file.write(struct.pack(">I", len(body)) + named + struct.pack(">I", zlib.crc32(named)))
-
-
-def to_metadata(chunks: list[Chunk]) -> dict[str, Any]:
-    metadata: dict[str, Any] = {}
+def join(chunks: list[Chunk]) -> bytes:
+    parts = [SIGNATURE]
     for name, body in chunks:
-        if name == "iCCP":
-            packed = body.partition(b"\0")[2][1:]
-            metadata["icc"] = zlib.decompressobj().decompress(packed, MAX_PROFILE_BYTES)
-        elif name == "cICP":
-            metadata["cicp"] = body
-        elif name == "eXIf":
-            metadata["exif"] = body.removeprefix(exif.PREFIX)
-        elif name == "iTXt" and body.startswith(XMP_HEADING):
-            metadata["xmp"] = body.removeprefix(XMP_HEADING)
-        elif name in TEXT:
-            metadata.setdefault("png_text", []).append([name, body])
-        elif name in COPIED:
-            metadata.setdefault("png", {})[name] = body
-    if "pHYs" in metadata.get("png", {}):
-        *density, unit = struct.unpack(">IIB", metadata["png"]["pHYs"])
-        if unit == METRE and all(density):
-            metadata["dpi"] = [dots / INCHES_PER_METRE for dots in density]
-    return metadata
+        parts += [struct.pack(">I4s", len(body), name.encode()), body, _checksum(name.encode(), body)]
+    return b"".join(parts)
 
 
-def from_metadata(metadata: dict[str, Any]) -> list[Chunk]:
-    """Chunks that may all stand right after the header."""
-    chunks = dict(metadata.get("png", {}))
-    if "dpi" in metadata:
-        density = [round(dots * INCHES_PER_METRE) for dots in metadata["dpi"]]
-        chunks["pHYs"] = struct.pack(">IIB", *density, METRE)
-    if "icc" in metadata:
-        chunks["iCCP"] = b"ICC profile\0\0" + zlib.compress(metadata["icc"])
-    if "cicp" in metadata:
-        chunks["cICP"] = metadata["cicp"]
-    if "exif" in metadata:
-        chunks["eXIf"] = metadata["exif"]
-    if "xmp" in metadata:
-        chunks["iTXt"] = XMP_HEADING + metadata["xmp"]
-    texts = [(name, body) for name, body in metadata.get("png_text", [])]
-    if "comment" in metadata:
-        texts.append(("tEXt", b"Comment\0" + metadata["comment"].replace(b"\0", b"")))
-    if iptc := metadata.get("iptc"):  # PNG has no chunk for it; this is ImageMagick's and ExifTool's convention
-        texts.append(("tEXt", f"Raw profile type iptc\0\niptc\n{len(iptc):8}\n{iptc.hex()}\n".encode()))
-    return [*chunks.items(), *texts]
+def decode(chunks: list[Chunk]) -> Array:
+    """(height, width, channels)."""
+    return np.atleast_3d(imagecodecs.png_decode(join(chunks)))
+
+
+def _checksum(name: bytes, body: bytes) -> bytes:
+    return struct.pack(">I", zlib.crc32(body, zlib.crc32(name)))

@@ -18,7 +18,7 @@ def stored_in(path: Path) -> list[Path]:
 
 def written_to(path: Path) -> list[Path]:
     """An output, and the files that are written beside it."""
-    if path.suffix.lower() not in formats.BY_EXTENSION:
+    if formats.for_extension(formats.split_name(path)[1]) is None:
         return [path]
     return [path, *getattr(formats.named(path).load(), "companions", lambda _: [])(path)]
 

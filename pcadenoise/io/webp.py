@@ -1,22 +1,21 @@
 """WebP, still or animated, through Pillow. It is written lossless unless the source was lossy."""
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import WebPImagePlugin
 
 from pcadenoise.core.data import Data
-from pcadenoise.io import pictures, pillow
+from pcadenoise.io import pictures, pillow, riff, xmp
+from pcadenoise.io.carried import leave_out
 
-HOLDS = (
-    "icc",
-    "exif",
-    "xmp",
-    "durations",
-    "orientation",
-)
+HOLDS = ("icc", "exif", "xmp", "durations", *pictures.APPLIED)
 LOSSY_QUALITY = 98
 LOSSLESS_EFFORT = {"method": 1, "quality": 25}  # twice as fast as the default, for a few percent more bytes
+LOSSY = "VP8 "
+INTERPRETED = (LOSSY, "VP8L", "VP8X", "ALPH", "ANIM", "ICCP", "EXIF", "XMP ")
+FRAME_HEADER_BYTES = 16
 
 
 def read(path: Path) -> Data:
@@ -38,11 +37,24 @@ def alters(data: Data) -> bool:
 
 def _decode(content: bytes) -> Data:
     with WebPImagePlugin.WebPImageFile(io.BytesIO(content)) as picture:
-        lossy = b"VP8L" not in content  # the name of the lossless chunk
-        return pillow.decode(picture, picture.n_frames, lossy=lossy, plays=picture.info["loop"])
+        names = list(_chunk_names(content))
+        leave_out(*(f"WebP {name}" for name in names if name not in INTERPRETED))
+        metadata = pillow.describe(picture) | {"lossy": LOSSY in names, "plays": picture.info["loop"]}
+        return pillow.decode(picture, metadata, picture.n_frames)
+
+
+def _chunk_names(content: bytes) -> Iterator[str]:
+    file = io.BytesIO(content)
+    for name, size in riff.chunks(file):
+        if name == "ANMF":
+            yield from (inner for inner, _ in riff.chunks(io.BytesIO(file.read(size)), FRAME_HEADER_BYTES))
+        else:
+            yield name
 
 
 def _encode(data: Data) -> bytes:
-    options = {"quality": LOSSY_QUALITY} if data.metadata.get("lossy") else {"lossless": True, **LOSSLESS_EFFORT}
-    plays = data.metadata.get("plays", 0)
-    return pillow.encode("WEBP", pillow.to_pictures(data), data, exact=True, loop=plays, **options)
+    metadata = pictures.shown_metadata(data)
+    metadata["xmp"] = xmp.with_provenance(metadata)
+    options = {"quality": LOSSY_QUALITY} if metadata.get("lossy") else {"lossless": True, **LOSSLESS_EFFORT}
+    plays = metadata.get("plays", 0)
+    return pillow.encode("WEBP", pillow.to_pictures(data), metadata, exact=True, loop=plays, **options)

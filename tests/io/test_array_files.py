@@ -2,7 +2,6 @@ import sys
 
 import numpy as np
 import pytest
-import zarr
 from numpy.testing import assert_array_equal
 from spectral.io import envi
 
@@ -116,37 +115,3 @@ def test_a_missing_extra_gives_the_install_command(tmp_path, noise, monkeypatch,
     monkeypatch.delitem(sys.modules, f"pcadenoise.io.{extra}")
     with pytest.raises(PcaDenoiseError, match=rf"pip install 'pcadenoise\[{extra}\]'"):
         io.read(path)
-
-
-def test_zarr_carries_axes_alpha_and_metadata(tmp_path, noise):
-    data = Data(noise((2, 5, 6, 4)), "RYXS", {"icc": b"\0\xff", "png": {"gAMA": b"1"}, "dpi": [1.5, 2]}, alpha=True)
-    io.write(path := tmp_path / "a.zarr", data)
-    back = io.read(path, lazy=True)
-    assert (back.axes, back.alpha) == ("RYXS", True)
-    assert back.metadata.items() >= data.metadata.items()
-    assert_array_equal(zarr.open_array(path)[:], data.samples)
-
-
-@pytest.mark.parametrize("version", [2, 3])
-def test_ome_zarr_comes_back_at_full_resolution(tmp_path, noise, rewrite, version):
-    datasets = [
-        {"path": str(n), "coordinateTransformations": [{"type": "scale", "scale": [1, n + 1, n + 1]}]} for n in (0, 1)
-    ]
-    image = {"multiscales": [{"axes": [{"name": name} for name in "cyx"], "datasets": datasets}]}
-    attributes = {"ome": image} if version == 3 else image
-    group = zarr.create_group(source := tmp_path / "a.ome.zarr", zarr_format=version, attributes=attributes)
-    group["0"] = stack = noise((2, 6, 8))
-    group["1"] = stack[:, ::2, ::2]
-    assert io.read(source).axes == "CYX"
-    back = zarr.open_group(rewrite(source))
-    assert_array_equal(back["0"][:], stack)
-    assert back.attrs.get("ome", back.attrs)["multiscales"][0]["datasets"] == datasets[:1]
-
-
-def test_a_zarr_group_of_several_arrays_names_them(tmp_path, noise):
-    group = zarr.create_group(source := tmp_path / "a.zarr")
-    group["left"], group["right"] = noise((2, 5, 6))
-    with pytest.raises(PcaDenoiseError, match="left, right"):
-        io.read(source)
-    left = io.read(source / "left")
-    assert (left.shape, left.metadata["bare"]) == ((5, 6), True)

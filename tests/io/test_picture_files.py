@@ -25,7 +25,7 @@ def camera_exif(orientation=1):
 
 def grey_png(path, width, height, bits, rows):
     header = struct.pack(">IIBBBBB", width, height, bits, 0, 0, 0, 0)
-    png_chunks.save(path, [("IHDR", header), ("IDAT", zlib.compress(rows)), ("IEND", b"")])
+    path.write_bytes(png_chunks.join([("IHDR", header), ("IDAT", zlib.compress(rows)), ("IEND", b"")]))
     return path
 
 

@@ -43,6 +43,8 @@ def imagej_header(data: Data) -> dict[str, Any]:
     header = data.metadata["imagej"] | {"axes": data.axes.replace("I", "Z")}
     if "LUTs" in header:
         header["LUTs"] = [np.frombuffer(table, np.uint8).reshape(3, 256) for table in header["LUTs"]]
+    if "Ranges" in header:
+        header["Ranges"] = tuple(header["Ranges"])  # older tifffile takes a list for several entries
     return _with_texts(header, NOT_ASCII, lambda letter: f"\\u{ord(letter[0]):04X}")
 
 

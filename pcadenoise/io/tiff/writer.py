@@ -15,7 +15,7 @@ from pcadenoise.core.data import CHANNEL_LETTERS, Data
 from pcadenoise.core.spool import allocate
 from pcadenoise.core.threads import thread_map
 from pcadenoise.io.failures import encoding
-from pcadenoise.io.pictures import palette_indices
+from pcadenoise.io.palettes import indices_of
 from pcadenoise.io.raw import RawArray
 from pcadenoise.io.slabs import in_tiles, persisted, regions
 from pcadenoise.io.tiff import camera, microscopy, tags
@@ -118,7 +118,7 @@ def _indexed_if_possible(data: Data) -> Data:
     palette = data.metadata["palette"]
     indices = allocate(data.shape[:-1], np.dtype(np.uint8))
     for region in regions(indices.shape, itemsize=32):  # matching colours takes about that much a pixel
-        found = palette_indices(np.asarray(data.samples[*region, slice(None)]), palette)
+        found = indices_of(np.asarray(data.samples[*region, slice(None)]), data.metadata)
         if found is None:
             return data
         indices[region] = found
