@@ -1,6 +1,7 @@
 """Rules that choose k from the eigenvalues."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from pcadenoise.core.basis import Basis
 NEGLIGIBLE = 1e-12  # of the top eigenvalue: round-off, as constant or repeated channels leave
 
 
-def marchenko_pastur_edge(dimensions: float, count: float) -> float:
-    """The largest eigenvalue of the covariance of `count` vectors of white noise with variance 1."""
-    return (1 + math.sqrt(dimensions / count)) ** 2
+def marchenko_pastur_edge(dimensions: Any, count: Any) -> Any:
+    """The largest eigenvalue of the covariance of `count` vectors of white noise with variance 1. Takes arrays."""
+    return (1 + (dimensions / count) ** 0.5) ** 2
 
 
 def rank_for_variance(basis: Basis, share: float) -> int:

@@ -56,6 +56,7 @@ def stepping(length: int, patch: int, step: int, phase: int = 0) -> Indices:
     return np.unique(np.r_[0, phase % step : last : step, last])
 
 
+@lru_cache(maxsize=16)
 def every_nth_patch(space: Shape, patch: Shape, step: int) -> Indices:
     return lattice(space, *(stepping(length, side, step) for length, side in zip(space, patch, strict=True))).ravel()
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import Basis, eigen
+from pcadenoise.core.rank import marchenko_pastur_edge
 from pcadenoise.denoising.combinations import Each
 from pcadenoise.denoising.engine import LARGEST
 from pcadenoise.denoising.estimators import Estimator, Threshold
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
-MANY_CHANNELS = 16  # beyond it most of a cube's components hold nothing but noise
 DETAIL_STEP = 4  # differences over this distance show detail above the noise, and hide broad areas of colour
 FAINT_COMPONENTS = 3  # sought below the noise edge; more bring in as much noise as signal
 BLUR = (9, 3)  # bands, and samples along each axis of space: lifts smooth, faint components out of the noise
@@ -75,7 +75,7 @@ def _first_components(rows: Floats, noisy: Planes) -> Floats:
     from scipy.ndimage import uniform_filter
 
     basis = Basis.of_rows(rows.T)
-    edge = (1 + math.sqrt(len(rows) / rows.shape[1])) ** 2
+    edge = marchenko_pastur_edge(*rows.shape)
     strong = basis.components[basis.eigenvalues > edge].astype(np.float32)
     rest = (rows - strong.T @ (strong @ rows)).reshape(noisy.samples.shape)
     blurred = uniform_filter(rest, BLUR[:1] + BLUR[1:] * len(noisy.space)).reshape(rows.shape)

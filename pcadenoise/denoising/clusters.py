@@ -2,12 +2,14 @@
 
 import itertools
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
 from pcadenoise.core.compiled import subkernel
+from pcadenoise.core.spread import GOLDEN_RATIO
 from pcadenoise.denoising.canvas import Groups, Stencil, flatten, gather, make_stencil, stepping
 from pcadenoise.denoising.lanes import (
     LANES,
@@ -22,7 +24,6 @@ from pcadenoise.denoising.lanes import (
 )
 from pcadenoise.denoising.matrices import Floats, Indices, multiply, transpose, workspace
 
-GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly over [0, 1), whatever their number
 TRAINING_STEP = 3  # one round on a third of the patches moves the centres enough; more rounds gain nothing
 BATCH = 64  # patches whose distances are held at once, within the first cache
 
@@ -32,7 +33,7 @@ class _Regions(NamedTuple):
     boxes: Indices  # (regions, 3, 2): the span of those that a region takes on each axis
 
 
-class _Room(NamedTuple):
+class _Workspace(NamedTuple):
     patches: Floats  # (BATCH, length + 1), each followed by a one
     sums: Floats  # (clusters, length + 1) of such patches, so the last column counts them
     centres: Floats  # (length + 1, clusters)
@@ -41,7 +42,7 @@ class _Room(NamedTuple):
     labels: Indices  # (patches,)
 
     @classmethod
-    def of(cls, patches: int, clusters: int, columns: int) -> "_Room":
+    def of(cls, patches: int, clusters: int, columns: int) -> "_Workspace":
         sums, centres = workspace(clusters, columns), workspace(columns, clusters)
         starts, labels = np.empty((2, patches), np.intp)
         return cls(workspace(BATCH, columns), sums, centres, workspace(BATCH, clusters), starts, labels)
@@ -55,18 +56,21 @@ def find_clusters(guide: Floats, patch: Shape, size: int, region: Shape, tiling:
     regions, stencil = _cut_regions(guide.shape[1:], patch, region, tiling, step), make_stencil(guide.shape, patch)
     sizes = np.diff(regions.boxes).prod(axis=(1, 2))
     counts = -(-sizes // size)
-    room = _Room.of(sizes.max(), counts.max(), len(stencil.offsets) + 1)
+    work = _Workspace.of(sizes.max(), counts.max(), len(stencil.offsets) + 1)
     starts, ends = np.empty(sizes.sum(), np.intp), np.zeros(counts.sum(), np.intp)
-    _cluster_regions(flatten(guide), stencil, regions, counts, room, starts, ends)
+    _cluster_regions(flatten(guide), stencil, regions, counts, work, starts, ends)
     return Groups(starts, np.append(0, ends[np.diff(ends, prepend=0) > 0]))
 
 
+@lru_cache
 def _cut_regions(space: Shape, patch: Shape, region: Shape, tiling: int, step: int) -> _Regions:
     missing = 3 - len(space)
     offsets, spans = [np.zeros(1, np.intp)] * missing, [[(0, 1)]] * missing
     for axis, (length, side, extent) in enumerate(zip(space, patch, region, strict=True)):
         starts, count = stepping(length, side, step, tiling), round(length / extent)
-        cuts = (int((cut + tiling * GOLDEN % 1) * len(starts) / count) for cut in range(count if count > 1 else 0))
+        cuts = (
+            int((cut + tiling * GOLDEN_RATIO % 1) * len(starts) / count) for cut in range(count if count > 1 else 0)
+        )
         offsets.append(starts * math.prod(space[axis + 1 :]))
         spans.append(list(itertools.pairwise(sorted({0, *cuts, len(starts)}))))
     return _Regions(tuple(offsets), np.array(list(itertools.product(*spans)), np.intp))
@@ -74,17 +78,17 @@ def _cut_regions(space: Shape, patch: Shape, region: Shape, tiling: int, step: i
 
 @lane_kernel
 def _cluster_regions(
-    guide: Floats, stencil: Stencil, regions: _Regions, counts: Indices, room: _Room, out: Indices, ends: Indices
+    guide: Floats, stencil: Stencil, regions: _Regions, counts: Indices, work: _Workspace, out: Indices, ends: Indices
 ) -> None:
     """Write the starts to `out` cluster by cluster, and where each cluster ends to `ends`."""
     patches_done = clusters_done = 0
     for region, count in enumerate(counts):
-        starts = room.starts[: _list_starts(regions, region, room.starts)]
-        _seed_centres(guide, stencil, starts, count, room)
+        starts = work.starts[: _list_starts(regions, region, work.starts)]
+        _seed_centres(guide, stencil, starts, count, work)
         for step in (TRAINING_STEP, 1):
-            _place_centres(room.sums, count, len(stencil.offsets), room.centres)
-            _assign(guide, stencil, starts[::step], count, room, step > 1)
-        _sort_by_label(starts, room.labels, patches_done, ends[clusters_done : clusters_done + count], out)
+            _place_centres(work.sums, count, len(stencil.offsets), work.centres)
+            _assign(guide, stencil, starts[::step], count, work, step > 1)
+        _sort_by_label(starts, work.labels, patches_done, ends[clusters_done : clusters_done + count], out)
         patches_done += len(starts)
         clusters_done += count
 
@@ -102,12 +106,12 @@ def _list_starts(regions: _Regions, region: int, out: Indices) -> int:
 
 
 @subkernel
-def _seed_centres(guide: Floats, stencil: Stencil, starts: Indices, count: int, room: _Room) -> None:
+def _seed_centres(guide: Floats, stencil: Stencil, starts: Indices, count: int, work: _Workspace) -> None:
     for cluster in range(count):
-        room.labels[cluster] = starts[int((cluster + 0.5) * GOLDEN % 1 * len(starts))]
-    gather(guide, room.labels[:count], stencil, room.sums)
+        work.labels[cluster] = starts[int((cluster + 0.5) * GOLDEN_RATIO % 1 * len(starts))]
+    gather(guide, work.labels[:count], stencil, work.sums)
     for cluster in range(count):
-        room.sums[cluster, len(stencil.offsets)] = 1
+        work.sums[cluster, len(stencil.offsets)] = 1
 
 
 @subkernel
@@ -130,20 +134,20 @@ def _place_centres(sums: Floats, count: int, length: int, centres: Floats) -> No
 
 
 @subkernel
-def _assign(guide: Floats, stencil: Stencil, starts: Indices, count: int, room: _Room, learning: bool) -> None:
+def _assign(guide: Floats, stencil: Stencil, starts: Indices, count: int, work: _Workspace, learning: bool) -> None:
     """Label each patch with its nearest centre and, if `learning`, add it to that centre's sum."""
     length = len(stencil.offsets)
     for first in range(0, len(starts), BATCH):
         batch = starts[first : first + BATCH]
-        gather(guide, batch, stencil, room.patches)
+        gather(guide, batch, stencil, work.patches)
         for row in range(len(batch)):
-            room.patches[row, length] = 1
-        multiply(room.patches, room.centres, room.distances, len(batch), length + 1, count)
+            work.patches[row, length] = 1
+        multiply(work.patches, work.centres, work.distances, len(batch), length + 1, count)
         for row in range(len(batch)):
-            cluster = room.labels[first + row] = _nearest(room.distances[row], count)
+            cluster = work.labels[first + row] = _nearest(work.distances[row], count)
             for column in range(0, length + 1 if learning else 0, LANES):
-                grown = load(room.sums, (cluster, column)) + load(room.patches, (row, column))
-                store(room.sums, (cluster, column), grown)
+                grown = load(work.sums, (cluster, column)) + load(work.patches, (row, column))
+                store(work.sums, (cluster, column), grown)
 
 
 @subkernel

@@ -45,15 +45,23 @@ BATCH = 32  # patches that are thresholded at once, within the first cache
 class Shrinkage(NamedTuple):
     sharpness: int = 0  # how often the gain g becomes 3g² − 2g³; 0 leaves Wiener's
     overshoot: float = 0.0  # a gain of 0 becomes minus this, to cancel noise that the kept components hold
-    trust: float = 0.0  # the pilot's share in a group's mean
-    caution: float = 0.0  # a group's weight is the noise that it lets through, to the power of minus this
+    pilot_share: float = 0.0  # in a group's mean
+    weight_power: float = 0.0  # a group's weight is the noise that it lets through, to the power of minus this
 
     def typed(self) -> "Shrinkage":
         """With the same types whatever was given, since each mix of types would be compiled anew."""
         return Shrinkage(int(self.sharpness), *map(float, self[1:]))
 
 
-class _Room(NamedTuple):
+class GroupNoise(NamedTuple):
+    """Group `i` has the noise N = `levels[i]` × `covariances[cells[i]]`. Empty covariances stand for the identity."""
+
+    levels: Array  # (groups,) float64
+    covariances: Floats  # (cells, length, length), in a workspace
+    cells: Indices  # (groups,)
+
+
+class _Workspace(NamedTuple):
     """Workspace for one group of `count` patches of `length` samples, whose scatter is `size` square."""
 
     patches: Floats  # (count, length)
@@ -63,39 +71,39 @@ class _Room(NamedTuple):
     squares: Floats  # (3, size, size)
 
     @classmethod
-    def of(cls, count: int, length: int, size: int) -> "_Room":
+    def of(cls, count: int, length: int, size: int) -> "_Workspace":
         patches, filtered = workspace(2, count, length)
         return cls(patches, filtered, workspace(1, length)[0], np.empty(count, np.float32), workspace(3, size, size))
 
 
 def filter_groups(
-    noisy: Floats, pilot: Floats, groups: Groups, levels: Array, noise: Array | None, rule: Shrinkage, tally: Tally
+    noisy: Floats, pilot: Floats, groups: Groups, noise: GroupNoise, rule: Shrinkage, tally: Tally
 ) -> None:
-    """Shrink each group's patches along the eigenvectors of the pilot's patches.
-
-    The planes are (channels, *space). A group's N is its entry of `levels` times `noise`, or the identity if None.
-    """
+    """Shrink each group's patches along the eigenvectors of the pilot's patches. The planes are (channels, *space)."""
     length, canvas = len(tally.stencil.offsets), flatten(noisy)
     guide = canvas if pilot is noisy else flatten(pilot)
-    covariance = workspace(0, 0) if noise is None else in_workspace(noise)
-    room = _Room.of(int(groups.sizes.max()), length, length)
-    _filter_groups(canvas, guide, groups, levels.astype(float), covariance, rule.typed(), tally, room)
+    work = _Workspace.of(int(groups.sizes.max()), length, length)
+    _filter_groups(canvas, guide, groups, noise, rule.typed(), tally, work)
 
 
-def mix_groups(noisy: Floats, groups: Groups, level: float, rule: Shrinkage, tally: Tally) -> None:
+def mix_groups(
+    noisy: Floats, groups: Groups, levels: float | Array, rule: Shrinkage, tally: Tally, pilot: Floats | None = None
+) -> None:
     """Shrink each group along its own eigenvectors, as mixtures of its patches: quicker if they are few and long.
 
-    The groups are all of one size, a multiple of `LANES`.
+    With a `pilot`, the eigenvectors are those of its patches. The groups are all of one size, a multiple of `LANES`.
     """
     length, count = len(tally.stencil.offsets), groups.sizes[0]
-    room = _Room.of(count, length, count)
-    _mix_groups(flatten(noisy), groups, float(level), rule.typed(), tally, room, workspace(length, count))
+    work = _Workspace.of(count, length, count)
+    guide = np.empty(0, np.float32) if pilot is None else flatten(pilot)
+    each = np.full(len(groups.bounds) - 1, levels, float)
+    _mix_groups(flatten(noisy), guide, groups, each, rule.typed(), tally, work, workspace(length, count))
 
 
 def threshold_scores(noisy: Floats, starts: Indices, components: Array, limits: Array, tally: Tally) -> None:
     """Project each patch on the components (rows), and drop the scores whose squares are within their limits."""
     matrices = in_workspace(components.T), in_workspace(components), in_workspace(limits[None])[0]
-    _threshold_scores(flatten(noisy), starts, *matrices, tally, _Room.of(BATCH, len(limits), 0))
+    _threshold_scores(flatten(noisy), starts, *matrices, tally, _Workspace.of(BATCH, len(limits), 0))
 
 
 @lane_kernel
@@ -103,56 +111,66 @@ def _filter_groups(
     noisy: Floats,
     pilot: Floats,
     groups: Groups,
-    levels: Array,
-    noise: Floats,
+    noise: GroupNoise,
     rule: Shrinkage,
     tally: Tally,
-    room: _Room,
+    work: _Workspace,
 ) -> None:
-    patches, guides, gain, length = room.patches, room.filtered, room.squares[0], len(tally.stencil.offsets)
-    for group, level in enumerate(levels):
+    patches, guides, gain, length = work.patches, work.filtered, work.squares[0], len(tally.stencil.offsets)
+    for group, level in enumerate(noise.levels):
         starts = groups.starts[groups.bounds[group] : groups.bounds[group + 1]]
         count = len(starts)
         gather(pilot, starts, tally.stencil, guides)
         gather(noisy, starts, tally.stencil, patches)
         for column in range(0, length, LANES):
             theirs, own = _mean(guides, count, column), _mean(patches, count, column)
-            store(room.mean, column, own + (theirs - own) * splat(rule.trust))
+            store(work.mean, column, own + (theirs - own) * splat(rule.pilot_share))
             _subtract(guides, count, column, theirs)
-            _subtract(patches, count, column, load(room.mean, column))
+            _subtract(patches, count, column, load(work.mean, column))
         multiply(guides.T, guides, gain, length, count, length)
-        _scatter_to_gain(room.squares, noise, level, rule, length)
-        multiply(patches, gain, room.filtered, count, length, length)
+        _scatter_to_gain(work.squares, noise.covariances[noise.cells[group]], level, rule, length)
+        multiply(patches, gain, work.filtered, count, length, length)
         passed = sum_of_squares(gain, length, length) / length
-        room.weights[:count] = (passed + 1 / count) ** -rule.caution
-        scatter(room.filtered, room.mean, room.weights, starts, tally)
+        work.weights[:count] = (passed + 1 / count) ** -rule.weight_power
+        scatter(work.filtered, work.mean, work.weights, starts, tally)
 
 
 @lane_kernel
 def _mix_groups(
-    noisy: Floats, groups: Groups, level: float, rule: Shrinkage, tally: Tally, room: _Room, columns: Floats
+    noisy: Floats,
+    pilot: Floats,
+    groups: Groups,
+    levels: Array,
+    rule: Shrinkage,
+    tally: Tally,
+    work: _Workspace,
+    columns: Floats,
 ) -> None:
-    patches, gain, length, count = room.patches, room.squares[0], len(tally.stencil.offsets), groups.bounds[1]
-    for first in range(0, len(groups.starts), count):
-        starts = groups.starts[first : first + count]
+    patches, gain, length, count = work.patches, work.squares[0], len(tally.stencil.offsets), groups.bounds[1]
+    for group, level in enumerate(levels):
+        starts = groups.starts[group * count : (group + 1) * count]
         gather(noisy, starts, tally.stencil, patches)
         for column in range(0, length, LANES):
-            store(room.mean, column, _mean(patches, count, column))
-            _subtract(patches, count, column, load(room.mean, column))
-        transpose(patches, columns, count, length)
+            store(work.mean, column, _mean(patches, count, column))
+            _subtract(patches, count, column, load(work.mean, column))
+        if len(pilot):
+            gather(pilot, starts, tally.stencil, work.filtered)
+            for column in range(0, length, LANES):
+                _subtract(work.filtered, count, column, _mean(work.filtered, count, column))
+        transpose(work.filtered if len(pilot) else patches, columns, count, length)
         multiply(columns.T, columns, gain, count, length, count)
-        _scatter_to_gain(room.squares, gain[:0], level, rule, count)
-        multiply(gain, patches, room.filtered, count, count, length)
+        _scatter_to_gain(work.squares, gain[:0], level, rule, count)
+        multiply(gain, patches, work.filtered, count, count, length)
         for row in range(count):
-            room.weights[row] = 1 / (sum_of_squares(gain[row:], 1, count) + 1 / count)
-        scatter(room.filtered, room.mean, room.weights, starts, tally)
+            work.weights[row] = 1 / (sum_of_squares(gain[row:], 1, count) + 1 / count)
+        scatter(work.filtered, work.mean, work.weights, starts, tally)
 
 
 @lane_kernel
 def _threshold_scores(
-    noisy: Floats, starts: Indices, forward: Floats, back: Floats, limits: Floats, tally: Tally, room: _Room
+    noisy: Floats, starts: Indices, forward: Floats, back: Floats, limits: Floats, tally: Tally, work: _Workspace
 ) -> None:
-    patches, scores, length = room.patches, room.filtered, len(tally.stencil.offsets)
+    patches, scores, length = work.patches, work.filtered, len(tally.stencil.offsets)
     for first in range(0, len(starts), BATCH):
         batch = starts[first : first + BATCH]
         gather(noisy, batch, tally.stencil, patches)
@@ -164,9 +182,9 @@ def _threshold_scores(
                 small = at_most(values * values, load(limits, column))
                 store(scores, (row, column), clear(values, small))
                 kept += LANES - count_lanes(small)
-            room.weights[row] = 1 / max(kept, 1)
+            work.weights[row] = 1 / max(kept, 1)
         multiply(scores, back, patches, len(batch), length, length)
-        scatter(patches, room.mean, room.weights, batch, tally)
+        scatter(patches, work.mean, work.weights, batch, tally)
 
 
 @subkernel

@@ -133,6 +133,12 @@ def minimum(_: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def maximum(_: Any, first: Any, second: Any) -> Any:
+    """The greater of each pair of lanes."""
+    return lanes(first, second), lambda _, builder, __, given: builder.select(builder.fcmp_ordered(">", *given), *given)
+
+
+@intrinsic
 def least(_: Any, vector: Any) -> Any:
     """The least lane."""
 
@@ -226,3 +232,4 @@ def _define_arithmetic(instruction: str, *operators: Callable[[Any, Any], Any]) 
 _define_arithmetic("fadd", operator.add, operator.iadd)
 _define_arithmetic("fsub", operator.sub, operator.isub)
 _define_arithmetic("fmul", operator.mul)
+_define_arithmetic("fdiv", operator.truediv)

@@ -31,19 +31,25 @@ def padded(length: int) -> int:
     return -(-length // LANES) * LANES
 
 
+def aligned(*shape: int) -> Floats:
+    """An array, not filled, that starts a cache line."""
+    buffer = np.empty(math.prod(shape) + LANES, np.float32)
+    skip = -(buffer.ctypes.data // buffer.itemsize) % LANES
+    return buffer[skip : skip + math.prod(shape)].reshape(shape)
+
+
 def workspace(*shape: int) -> Floats:
     """Zeros for matrices of up to `shape[-2:]`, padded, with each row starting a cache line."""
     *count, rows, columns = shape
-    full = (*count, padded(rows), padded(columns) + LANES)
-    buffer = np.zeros(math.prod(full) + LANES, np.float32)
-    skip = -(buffer.ctypes.data // buffer.itemsize) % LANES
-    return buffer[skip : skip + math.prod(full)].reshape(full)
+    matrices = aligned(*count, padded(rows), padded(columns) + LANES)
+    matrices.fill(0)
+    return matrices
 
 
 def in_workspace(matrix: NDArray[np.floating]) -> Floats:
-    """A padded copy of the matrix."""
+    """A padded copy of the matrix, or of a stack of them."""
     copy = workspace(*matrix.shape)
-    copy[: matrix.shape[0], : matrix.shape[1]] = matrix
+    copy[..., : matrix.shape[-2], : matrix.shape[-1]] = matrix
     return copy
 
 

@@ -26,30 +26,41 @@ FAR = 1e30  # beyond the distance between any two patches
 FAR_BITS = int(np.float32(FAR / 2).view(np.int32))
 
 
-def find_neighbours(guide: Floats, patch: Shape, size: int, step: int, reach: Shape) -> Groups:
-    """Every `step`th patch of the guide (channels, *space), with the nearest `size - 1` that start within `reach`."""
+def find_neighbours(
+    guide: Floats, patch: Shape, size: int, step: int, reach: Shape, track: Indices | None = None
+) -> Groups:
+    """Every `step`th patch of the guide (channels, *space), with the nearest `size - 1` that start within `reach`.
+
+    In a movie the search follows `track` (frames, 2), the scene's place in each frame.
+    """
     space = guide.shape[1:]
     references = every_nth_patch(space, patch, step)
     barred = np.full(math.prod(space) + LANES, FAR, np.float32)  # added to distances, where no patch can start
     barred[:-LANES].reshape(space)[tuple(map(slice, np.subtract(space, patch) + 1))] = 0
-    search = _search_runs(space, reach)
+    searches = _search_runs(space, reach, track)
     offsets, held = make_stencil(guide.shape, patch).offsets, np.zeros(len(barred), np.intp)
-    runs, distances = np.empty_like(search), workspace(1, len(search) * LANES)[0]
+    runs, distances = np.empty_like(searches[0]), workspace(1, searches.shape[1] * LANES)[0]
     members = np.empty((len(references), size), np.intp)
     canvas = np.pad(flatten(guide), (0, offsets[-1]))  # barred starts are measured too
-    found = _find_neighbours(canvas, offsets, barred, references, search, held, runs, distances, members)
+    found = _find_neighbours(canvas, offsets, barred, references, searches, held, runs, distances, members)
     return Groups(members[:found].ravel(), np.arange(found + 1) * size)
 
 
-def _search_runs(space: Shape, reach: Shape) -> Indices:
-    """The shifts from a reference to runs of `LANES` candidates."""
-    across = np.arange(-reach[-1], reach[-1], LANES)
-    shifts = np.unique(lattice(space, *(np.arange(-far, far + 1) for far in reach[:-1]), across))
-    runs = [shifts[0]]
-    for shift in shifts:  # on a narrow canvas the rows wrap around, and no candidate may come twice
-        if shift > runs[-1]:
-            runs.append(max(shift, runs[-1] + LANES))
-    return np.pad(runs, (0, -len(runs) % RUNS_AT_ONCE), constant_values=math.prod(space))
+def _search_runs(space: Shape, reach: Shape, track: Indices | None) -> Indices:
+    """The shifts from a reference to runs of `LANES` candidates: one row, or with a track a row for each frame."""
+    steps = [*(np.arange(-far, far + 1) for far in reach[:-1]), np.arange(-reach[-1], reach[-1], LANES)]
+    if track is None:
+        shifts = lattice(space, *steps).reshape(1, -1)
+    else:
+        frames, count = np.arange(space[0]), min(space[0], len(steps[0]))
+        origins = frames * math.prod(space[1:]) + track @ (space[-1], 1)
+        searched = np.clip(frames - reach[0], 0, space[0] - count)[:, None] + np.arange(count)
+        shifts = np.add.outer(origins[searched] - origins[:, None], lattice(space[1:], *steps[1:]))
+    shifts = np.sort(shifts.reshape(len(shifts), -1))
+    # On a narrow canvas the rows wrap around, and no candidate may come twice: runs that overlap are moved apart.
+    least = LANES * np.arange(shifts.shape[1])
+    runs = np.maximum.accumulate(shifts - least, axis=1) + least
+    return np.pad(runs, ((0, 0), (0, -runs.shape[1] % RUNS_AT_ONCE)), constant_values=math.prod(space))
 
 
 @lane_kernel
@@ -58,19 +69,19 @@ def _find_neighbours(
     offsets: Indices,
     barred: Floats,
     references: Indices,
-    search: Indices,
+    searches: Indices,
     held: Indices,
     runs: Indices,
     distances: Floats,
     members: Indices,
 ) -> int:
-    """Fill rows of `members`, and say how many. `search` leads to runs of `LANES` candidates."""
+    """Fill rows of `members`, and say how many. Each row of `searches` serves an equal part of the canvas."""
     nowhere = len(barred) - LANES
     found = 0
     for reference in references:
         if held[reference] >= ENOUGH:
             continue
-        for index, shift in enumerate(search):
+        for index, shift in enumerate(searches[reference * len(searches) // nowhere]):
             runs[index] = reference + shift if 0 <= reference + shift < nowhere else nowhere
         barred[reference] = FAR
         _measure_distances(guide, offsets, barred, reference, runs, distances)

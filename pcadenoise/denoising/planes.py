@@ -1,11 +1,13 @@
 """Noisy planes, with what is known of their noise."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.denoising.matrices import Floats
+from pcadenoise.denoising.matrices import Floats, Indices
 
 NOISE_FLOOR = 1e-3  # white noise added to a covariance, which compressed files leave nearly singular
 
@@ -15,26 +17,48 @@ class Planes:
     """Samples (channels, *space) whose noise is independent between channels.
 
     `correlation` (channels, *lags) is the noise's autocovariance, with lag 0 in the centre. None stands for white
-    noise of variance 1. `profile` (channels,) holds the channels' means from before each was centred, if known.
+    noise of variance 1. If it varies with place, `local` (channels, *cells, *lags) holds it for cells that divide the
+    space evenly. `profile` (channels,) holds the channels' means from before each was centred, if known. `pilot` is an
+    earlier estimate of the clean samples.
     """
 
     samples: Floats
     correlation: Array | None = None
     profile: Array | None = None
+    local: Array | None = None
+    pilot: Floats | None = None
 
     @property
     def space(self) -> Shape:
         return self.samples.shape[1:]
 
+    @property
+    def guide(self) -> Floats:
+        """The cleanest samples at hand."""
+        return self.samples if self.pilot is None else self.pilot
+
+    @property
+    def cells(self) -> Shape:
+        """How many cells lie along each axis."""
+        return (1,) * len(self.space) if self.local is None else self.local.shape[1 : self.samples.ndim]
+
     def __len__(self) -> int:
         return len(self.samples)
 
     def __getitem__(self, channels: slice) -> "Planes":
-        return Planes(self.samples[channels], None if self.correlation is None else self.correlation[channels])
+        correlation, local, pilot = _through(lambda part: part[channels], self.correlation, self.local, self.pilot)
+        return Planes(self.samples[channels], correlation, None, local, pilot)
 
     def fit(self, patch: Shape) -> Shape:
         """The patch, shrunk where an axis is shorter."""
         return tuple(map(min, patch, self.space))
+
+    def cells_at(self, starts: Indices, patch: Shape) -> Indices:
+        """The cell that holds the middle of the patch at each flat start."""
+        if self.local is None:
+            return np.zeros(len(starts), np.intp)
+        axes = zip(np.unravel_index(starts, self.space), patch, self.cells, self.space, strict=True)
+        return np.ravel_multi_index([(at + side // 2) * count // end for at, side, count, end in axes], self.cells)
 
     def variances(self) -> Array:
         """(channels,) the noise's variance in a sample."""
@@ -42,15 +66,28 @@ class Planes:
             return np.ones(len(self))
         return self.correlation[:, *(lags // 2 for lags in self.correlation.shape[1:])]
 
-    def covariance(self, patch: Shape) -> Array | None:
-        """The noise's covariance in a patch of all the channels; None for the identity."""
+    def autocovariances(self, patch: Shape) -> Array:
+        """(channels, cells, *lags) in each cell, at the lags that occur in a patch. The noise must not be white."""
+        assert self.correlation is not None
+        lags = self.correlation.shape[1:]
+        table = (self.correlation if self.local is None else self.local).reshape(len(self), -1, *lags)
+        extra = [count // 2 + 1 - side for count, side in zip(lags, patch, strict=True)]
+        table = table[..., *(slice(cut, -cut) if cut > 0 else slice(None) for cut in extra)]
+        table = np.pad(table, [(0, 0), (0, 0), *((max(0, -cut),) * 2 for cut in extra)])
+        table[..., *(side - 1 for side in patch)] += NOISE_FLOOR
+        return table
+
+    def covariances(self, patch: Shape) -> Array:
+        """(cells, length, length) the noise's covariance in a patch of all the channels; of length 0 if white."""
         if self.correlation is None:
-            return None
-        table = np.pad(self.correlation, [(0, 0), *((side, side) for side in patch)])
-        places = np.indices(patch).reshape(len(patch), -1)
-        lags = [along[:, None] - along + extent // 2 for along, extent in zip(places, table.shape[1:], strict=True)]
-        blocks = table[:, *lags] + NOISE_FLOOR * np.eye(places.shape[1])
-        return np.einsum("cij,cd->cidj", blocks, np.eye(len(self))).reshape(len(self) * places.shape[1], -1)
+            return np.empty((1, 0, 0))
+        places, area = np.indices(patch).reshape(len(patch), -1), math.prod(patch)
+        lags = [along[:, None] - along + side - 1 for along, side in zip(places, patch, strict=True)]
+        blocks = self.autocovariances(patch)[..., *lags]
+        matrices = np.zeros((blocks.shape[1], len(self), area, len(self), area), blocks.dtype)
+        for channel, block in enumerate(blocks):
+            matrices[:, channel, :, channel] = block
+        return matrices.reshape(len(matrices), len(self) * area, -1)
 
     def correlate(self, values: Floats) -> Floats:
         """The noise's covariance times `values`, which are shaped like the samples."""
@@ -60,12 +97,22 @@ class Planes:
 
         return fftconvolve(values, self.correlation, "same", axes=range(1, values.ndim))
 
-    def coarser(self, samples: Floats) -> "Planes":
-        """Planes for `samples`, which hold only the lowest frequencies of these, with the same power in each."""
-        correlation = self.correlation
-        for axis, (fine, coarse) in enumerate(zip(self.space, samples.shape[1:], strict=True), 1):
-            if correlation is not None and coarse < fine:
-                lags = np.arange(correlation.shape[axis]) - correlation.shape[axis] // 2
-                mixing = np.sinc(lags[:, None] - lags * coarse / fine)
-                correlation = np.moveaxis(np.tensordot(mixing, correlation, (1, axis)), 0, axis)
-        return Planes(samples, correlation)
+    def coarser(self, samples: Floats, mixing: Callable[[Array, float], Array]) -> "Planes":
+        """Planes for `samples`, a smaller copy of these in which white noise keeps its variance.
+
+        `mixing(lags, scale)` is the matrix that takes an autocovariance along one axis to the smaller copy's.
+        """
+
+        def shrink(table: Array) -> Array:
+            for axis, (fine, coarse) in enumerate(zip(self.space, samples.shape[1:], strict=True), -len(self.space)):
+                if coarse < fine:
+                    matrix = mixing(np.arange(table.shape[axis]) - table.shape[axis] // 2, coarse / fine)
+                    table = np.moveaxis(np.tensordot(matrix.astype(table.dtype), table, (1, axis)), 0, axis)
+            return table
+
+        correlation, local = _through(shrink, self.correlation, self.local)
+        return Planes(samples, correlation, None, local)
+
+
+def _through(function: Callable[[Array], Array], *arrays: Array | None) -> list[Array | None]:
+    return [None if array is None else function(array) for array in arrays]

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pcadenoise.denoising import matrices
 from pcadenoise.denoising.canvas import Average, every_nth_patch, taper
 from pcadenoise.denoising.clusters import find_clusters
-from pcadenoise.denoising.filters import ROUND_OFF, Shrinkage, filter_groups, mix_groups, threshold_scores
+from pcadenoise.denoising.filters import ROUND_OFF, GroupNoise, Shrinkage, filter_groups, mix_groups, threshold_scores
 from pcadenoise.denoising.neighbours import find_neighbours
 
 # (channels, *space) and a patch: runs of every width, and lengths on both sides of a whole vector.
@@ -95,13 +95,15 @@ def test_clusters_keep_unlike_patches_apart():
 
 
 @every_layout
-@pytest.mark.parametrize("rule", [Shrinkage(trust=0.4, caution=0.5), Shrinkage(sharpness=2)])
+@pytest.mark.parametrize("rule", [Shrinkage(pilot_share=0.4, weight_power=0.5), Shrinkage(sharpness=2)])
 @pytest.mark.parametrize("is_white", [True, False])
 def test_filtering_groups_shrinks_the_pilots_eigenvalues(shape, patch, rule, is_white):
     noisy, pilot, length = random_planes(shape), random_planes(shape, 1), shape[0] * np.prod(patch)
     noise = np.eye(length) if is_white else 0.5 ** np.abs(np.subtract.outer(*[np.arange(length)] * 2))
     groups, average = find_clusters(pilot, patch, 40, (50,) * len(patch)), Average(shape, 1.5)
-    filter_groups(noisy, pilot, groups, 3 * groups.sizes, None if is_white else noise, rule, average.tally(patch))
+    covariances = matrices.in_workspace(np.empty((2, 0, 0)) if is_white else np.stack([0 * noise, noise]))
+    group_noise = GroupNoise(3.0 * groups.sizes, covariances, np.ones_like(groups.sizes))
+    filter_groups(noisy, pilot, groups, group_noise, rule, average.tally(patch))
 
     pieces, root = [], np.linalg.cholesky(noise)
     for starts in np.split(groups.starts, groups.bounds[1:-1]):
@@ -110,8 +112,8 @@ def test_filtering_groups_shrinks_the_pilots_eigenvalues(shape, patch, rule, is_
         scatter += ROUND_OFF * np.trace(scatter) * np.eye(length)
         white = np.linalg.solve(root, np.linalg.solve(root, scatter).T)
         gain = np.linalg.solve(root.T, slow_gain(white, 3 * len(starts), rule) @ root.T)
-        mean = np.mean(own + rule.trust * (guides - own), axis=0)
-        weight = (np.square(gain).sum() / length + 1 / len(starts)) ** -rule.caution
+        mean = np.mean(own + rule.pilot_share * (guides - own), axis=0)
+        weight = (np.square(gain).sum() / length + 1 / len(starts)) ** -rule.weight_power
         pieces += [(start, row, weight) for start, row in zip(starts, (own - mean) @ gain + mean, strict=True)]
     np.testing.assert_allclose(average.planes(), slow_average(shape, patch, 1.5, pieces), atol=2e-3)
 

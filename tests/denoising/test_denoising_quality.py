@@ -7,9 +7,6 @@ from skimage.restoration import denoise_nl_means
 
 import pcadenoise as pca
 from pcadenoise.denoising.engine import Recipe
-from pcadenoise.denoising.planes import Planes
-from pcadenoise.denoising.stationary import Stationary
-from pcadenoise.denoising.weighing import Weigh
 
 PRESETS = ("fast", "default", "best")
 
@@ -119,30 +116,6 @@ def test_tiles_leave_no_seams(photo, monkeypatch, preset):
         steps = [np.diff(picture, axis=axis).take(99, axis) for picture in (clean.astype(float), whole, tiled)]
         assert gain(*steps) > -0.7
     assert gain(clean, whole, tiled) > -0.1
-
-
-def test_weighing_finds_the_best_shrinkage():
-    # Signal of variance 3 in noise of variance 1 is best scaled by 3/4.
-    samples = 2 * np.random.default_rng(5).standard_normal((1, 100_000), np.float32)
-    blend = Weigh((lambda noisy: noisy.samples, lambda noisy: 0 * noisy.samples))(Planes(samples))
-    np.testing.assert_allclose(blend, 0.75 * samples, rtol=0.02)
-
-
-@pytest.mark.parametrize(("share", "is_used"), [(0.75, True), (0, False)])
-def test_a_dear_estimator_sees_the_whole_signal_only_if_it_helps(share, is_used):
-    samples, lengths = 2 * np.random.default_rng(5).standard_normal((1, 200_000), np.float32), set()
-
-    def dear(noisy):
-        lengths.add(noisy.space[0])
-        return share * noisy.samples
-
-    Weigh((lambda noisy: 0 * noisy.samples,), dear)(Planes(samples))
-    assert (200_000 in lengths) == is_used
-
-
-def test_stationary_windows_add_up_to_the_signal():
-    samples = np.random.default_rng(6).standard_normal((3, 1001), np.float32)
-    np.testing.assert_allclose(Stationary(64, (3, 3), level=1e-9)(Planes(samples)), samples, atol=1e-4)
 
 
 def test_a_noise_only_stretch_lets_coloured_noise_be_removed():
