@@ -1,10 +1,12 @@
 """Rules that choose k from the eigenvalues."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
 
+from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import Basis
 
 NEGLIGIBLE = 1e-12  # of the top eigenvalue: round-off, as constant or repeated channels leave
@@ -38,20 +40,40 @@ def noise_floor(basis: Basis) -> float:
     return 0.0
 
 
-def noise_edge(basis: Basis, variance: float | None = None) -> float:
-    """The eigenvalue above which keeping a component lowers the error (Gavish and Donoho's 2014 hard threshold).
+def thresholds(basis: Basis, variance: Array | float | None = None) -> Array:
+    """For each component, the eigenvalue above which keeping it lowers the error. The eigenvalues cross these once.
 
-    `variance` is the noise's, by default the floor of the eigenvalues.
+    `variance` is the noise's along each component; by default the noise is white, at the floor of the eigenvalues.
+    A component is worth keeping if it holds more signal than noise, so above twice the noise. Few vectors inflate the
+    eigenvalues, and raise that to Gavish and Donoho's (2014) hard threshold.
     """
-    aspect = len(basis.mean) / basis.count
-    factor = 2 * (aspect + 1) + 8 * aspect / (aspect + 1 + math.sqrt(aspect**2 + 14 * aspect + 1))
-    return factor * (noise_floor(basis) if variance is None else variance)
+    eigenvalues, aspect = basis.eigenvalues, len(basis.mean) / basis.count
+    variances = np.broadcast_to(noise_floor(basis) if variance is None else variance, eigenvalues.shape)
+    inflation = 2 * aspect + 8 * aspect / (aspect + 1 + math.sqrt(aspect**2 + 14 * aspect + 1))
+    round_off = NEGLIGIBLE * eigenvalues[0]
+    levels = np.maximum(2 * variances + inflation * variances.mean(), round_off)
+    live = np.count_nonzero(eigenvalues > round_off)
+    return np.append(_pooled(levels[:live], eigenvalues[:live]), levels[live:])
 
 
-def rank_above_noise(basis: Basis, variance: float | None = None) -> int:
-    """How many eigenvalues stand above the noise edge; at least 1."""
-    edge = max(noise_edge(basis, variance), NEGLIGIBLE * basis.eigenvalues[0])
-    return max(1, int(np.count_nonzero(basis.eigenvalues > edge)))
+def rank_above_noise(basis: Basis, variance: Array | float | None = None) -> int:
+    """How many eigenvalues stand above their `thresholds`; at least 1."""
+    return max(1, int(np.count_nonzero(basis.eigenvalues > thresholds(basis, variance))))
+
+
+def _pooled(levels: Array, eigenvalues: Array) -> Array:
+    """`levels`, shared out again within runs of components so that their ratio to the eigenvalues never falls.
+
+    A component can be kept only with all before it, so a good one behind poor ones is judged together with them. The
+    crossing is then the k of least error. This is isotonic regression, whose module in SciPy is slow to import.
+    """
+    runs: list[tuple[float, float, int]] = []
+    for level, eigenvalue in zip(levels.tolist(), eigenvalues.tolist(), strict=True):
+        count = 1
+        while runs and runs[-1][0] / runs[-1][1] > level / eigenvalue:
+            level, eigenvalue, count = map(operator.add, runs.pop(), (level, eigenvalue, count))
+        runs.append((level, eigenvalue, count))
+    return eigenvalues * np.repeat([level / total for level, total, _ in runs], [count for _, _, count in runs])
 
 
 def _skew(dimensions: int, basis: Basis) -> float:
