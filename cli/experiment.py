@@ -24,10 +24,13 @@ EXAMPLES = """\b
 Examples:
   pcadenoise experiment photo.png --noise gaussian:25 --noise poisson:30 -k 5,10,20
   pcadenoise experiment noisy/ --reference clean/ --method best --method wavelet
+  pcadenoise experiment counts.tif --noise thinning --method default --method filters:my_filter
   pcadenoise experiment settings.toml -o again/
 \b
-Noise:    gaussian:SIGMA, correlated:SIGMA, poisson:COUNTS, speckle:SHARE, salt-pepper:SHARE
-Methods:  top-k, fast, default, best, non-local-means, wavelet, total-variation, or any stage
+Noise:    gaussian:SIGMA, correlated:SIGMA, poisson:COUNTS, speckle:SHARE, salt-pepper:SHARE,
+          or thinning, which scores photon counts against their own other half
+Methods:  top-k, fast, default, best, non-local-means, wavelet, total-variation, any stage,
+          or a function as module:function
 """
 JOURNAL = ".unfinished"
 RANKS = options.Parsed("k[,k...]", "whole numbers or auto, such as 5,10,20", lambda text: _each(options.RANK, text))
@@ -104,6 +107,8 @@ def _settings(arguments: Sequence[Path], given: dict[str, Any]) -> "Settings":
         settings |= read_settings(file)
     allow_modules_from(Path.cwd())
     settings |= given
+    if len(files) < len(arguments):
+        settings.pop("names", None)
     named = [path for path in arguments if path not in files] or settings.get("inputs", ())
     settings["inputs"], references = list(expand(named, readable, ())), settings.get("references", ())
     if len(references) == 1 and is_folder(references[0]):
@@ -124,7 +129,7 @@ def _show_rankings(done: "Experiment", folder: Path) -> None:
     terminal.show(terminal.Outcome({}, f"{len(done.trials)} trial(s){resumed} → {folder}", skipped))
     for noise, ranking in rankings(done).items():
         lines = {
-            each.variant: f"{each.psnr:6.2f} dB  {each.gain:+6.2f} dB  {each.mean('seconds'):7.3f} s"
+            each.variant: f"{each.psnr:6.2f} dB  {each.gain_text:>6} dB  {each.mean('seconds'):7.3f} s"
             for each in best_of_each_method(ranking)
         }
         terminal.show(terminal.Outcome({}, f"noise {noise}, {ranking[0].noisy_psnr:.2f} dB before", lines))

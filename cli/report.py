@@ -62,10 +62,11 @@ def report(
             raise pca.OptionError(f"a report is an HTML page, so {target} must end in .html")
         data = reader(source)
         analysis = analyse(data, reference=reader(reference) if reference else None, stages=stages, **settings)
-        page = report_page(analysis, source.name)
+        charts = report_charts(analysis)
+        page = report_page(analysis, source.name, charts)
         if figures:
             folder = figures / target.stem if batch.has_several else figures
-            save_guarded(report_charts(analysis), folder, Guard([source, *also_read], batch.force))
+            save_guarded(charts, folder, Guard([source, *also_read], batch.force))
         if sheet_target:
             write_records(sheet_target, analysis.by_k())
         write_page(target, page)
@@ -83,4 +84,11 @@ def _summary(analysis: "Analysis") -> dict[str, Any]:
         best = analysis.step(analysis.clean_error.best_k)
         psnr = best.measures["reference_psnr"]
         lines["best k"] = f"{best.k}, {'exact' if psnr is None else f'{psnr:.2f} dB'} against the reference"
-    return lines | summary_lines(measures)
+    lines |= summary_lines(measures)
+    lines["PSNR"] += " (before quantising)"
+    for k, rate in analysis.quantised.items():
+        if k == analysis.k and rate.psnr:
+            lines[f"compress -k {k}"] = f"{rate.psnr:.2f} dB in {rate.bytes:,} bytes"
+    if not analysis.is_basis_given and analysis.patch_count <= analysis.run.patches.channels:
+        lines["note"] = f"only {analysis.patch_count} patches, which one component fewer rebuilds whatever they hold"
+    return lines

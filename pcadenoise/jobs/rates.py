@@ -1,5 +1,6 @@
 """Real bytes against PSNR: .pcaz files beside JPEG, WebP and AVIF."""
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,10 +18,10 @@ from pcadenoise.core.threads import thread_map
 from pcadenoise.jobs.compress import compression_pipeline
 from pcadenoise.pipeline import Run, Stage
 
-SAMPLE_VALUES = 3 * 2**20  # a colour megapixel; of larger data, the centre is compressed
+SAMPLE_VALUES = 3 * 2**18  # a colour 512×512; of larger data the centre is compressed, since some twenty files are made
+WHOLE_VALUES = 2**22  # up to here, one more file is made of all the data
 PHOTO_TARGETS = (29, 35, 41)  # dB, for 8-bit data
 MEASUREMENT_TARGETS = (30, 40, 50, 60)
-RANKS = 3  # how many values of k are compressed
 MOST_PIXELS_A_SIDE = 16383  # WebP's limit
 
 # Pillow's options for each codec, at its best for PSNR within its usual effort, and the qualities to try.
@@ -43,12 +44,23 @@ class Rate:
 
 @dataclass(frozen=True)
 class MeasureRates(Stage):
-    """Compress the bare samples in several ways. Sets `run.rates`, and `run.rate_sample`, the shape compressed."""
+    """Compress the bare samples in several ways.
+
+    Sets `run.rates`; `run.rate_sample`, the shape that they are of; and `run.quantised`, by k, the files that
+    `compress -k` makes of all the data.
+    """
 
     def __call__(self, run: Run) -> Run:
-        sample = run.data.read(central_region(run.data, _sample_shape(run.data.space, run.data.channels)))
-        rates = thread_map(operator.call, [*_peer_trials(sample), *_own_trials(sample, run)])
-        return run.replace(rates=list(rates), rate_sample=sample.shape)
+        data, k = run.data, run.opening_k
+        sample = data.read(central_region(data, _sample_shape(data.space, data.channels)))
+        is_whole = sample.size == math.prod(data.shape)
+        extra: list[Callable[[], Rate]] = []
+        if not is_whole and math.prod(data.shape) <= WHOLE_VALUES and not data.batch:
+            extra.append(partial(_own_rate, np.asarray(data), "k", k=k, patch=run.grid.size))
+        rates = list(thread_map(operator.call, [*extra, *_peer_trials(sample), *_own_trials(sample, run)]))
+        of_all = rates if is_whole else rates[: len(extra)]
+        quantised = {rate.setting: rate for rate in of_all if rate.codec == "compress -k"}
+        return run.replace(rates=rates[len(extra) :], rate_sample=sample.shape, quantised=quantised)
 
 
 def _sample_shape(space: Shape, channels: int) -> Shape:
@@ -64,10 +76,9 @@ def _own_trials(sample: Array, run: Run) -> Iterator[Callable[[], Rate]]:
     full = int(np.prod(patch)) * sample.shape[-1]
     for target in PHOTO_TARGETS if sample.itemsize == 1 else MEASUREMENT_TARGETS:
         yield partial(_own_rate, sample, "psnr", psnr=target)
-    ranks = [round(k) for k in np.geomspace(1, full, RANKS + 2)[1:-1].tolist()]
-    if (chosen := run.measures.get("k", full)) < full:  # it takes the place of the nearest
-        ranks[np.abs(np.log(np.divide(ranks, chosen))).argmin()] = chosen
-    for k in sorted(set(ranks)):
+    # A low and a high step, whose PSNR before quantising is known too, and the one that the report opens at.
+    inner = [step.k for step in run.steps if 1 < step.k < full] or [1]
+    for k in sorted({inner[len(inner) // 4], inner[len(inner) * 3 // 4], min(run.opening_k, full)}):
         yield partial(_own_rate, sample, "k", k=k, patch=patch)
 
 

@@ -4,14 +4,17 @@ import base64
 import html
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from pcadenoise import io
 from pcadenoise.report.style import FIGURE_SIZE, SETTINGS
@@ -30,13 +33,27 @@ class Chart:
     draw: Callable[[Axes], object]
     size: tuple[float, float] = FIGURE_SIZE
 
-    def render(self, image_format: str) -> bytes:
-        """The figure as an "svg" or "png" file, whatever the user's matplotlib settings."""
-        buffer = BytesIO()
-        with _settings_lock, matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    @cached_property
+    def figure(self) -> Figure:
+        """Drawn and laid out once, whatever the user's matplotlib settings."""
+        with _own_style():
             figure = Figure(figsize=self.size, dpi=DOTS_PER_INCH, layout="constrained")
             self.draw(figure.add_subplot())
+            # A figure that keeps its layout engine is drawn twice each time that it is saved.
+            ConstrainedLayoutEngine().execute(figure)
+            figure.set_layout_engine(None)
+        return figure
+
+    @property
+    def plot_area(self) -> dict[str, object]:
+        """Where the axes lie, as shares of the figure, and what they span: for a page to draw on them."""
+        ax = self.figure.axes[0]
+        return {"box": ax.get_position().bounds, "span": ax.get_xlim(), "isLog": ax.get_xscale() == "log"}
+
+    def render(self, image_format: str) -> bytes:
+        """The figure as an "svg" or "png" file."""
+        buffer, figure = BytesIO(), self.figure
+        with _own_style():
             figure.savefig(buffer, format=image_format, metadata={"Date": None})
         return buffer.getvalue()
 
@@ -48,6 +65,13 @@ class Chart:
     def path_in(self, folder: Path) -> Path:
         """Where `save_figures` puts this figure."""
         return folder / f"{self.name}.png"
+
+
+@contextmanager
+def _own_style() -> Iterator[None]:
+    with _settings_lock, matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
 
 
 def save_figures(charts: Iterable[Chart], folder: Path) -> None:

@@ -1,24 +1,26 @@
 """How an excerpt of the data is shown: as a picture, or as traces."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from typing import TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.excerpt import Excerpt
-from pcadenoise.report.charts import Chart
+from pcadenoise.core.tiles import Tiled
 from pcadenoise.report.page import data_uri
-from pcadenoise.report.style import BLUE, RED
+from pcadenoise.report.style import ORANGE
+from pcadenoise.report.traces import Traces
 
-ERROR_COLOURS = colormaps["magma"].resampled(16)  # few levels keep the page small
-TRACE_SIZE = (3.2, 2.4)  # inches
+ERROR_COLOURS = colormaps["magma"].resampled(32)  # few levels keep the page small
 CLIPPED = 0.5  # per cent at each end of a stretched range, so that a hot pixel does not darken the rest
+OVERVIEW_SIDE = 480
+RESIDUAL_SIGMAS = 3  # a residual is shown up to this many times the noise's level
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +31,25 @@ class Picture:
     high: Array | float
     model: str | None = None
 
+    kind: ClassVar[str] = "picture"
+
     def pixels(self, block: Array) -> Array:
         """(rows, columns, channels) as 8-bit RGB. Gaps are black."""
-        shares = np.nan_to_num((block.astype(float) - self.low) / (self.high - self.low)).clip(0, 1)
-        if self.model == "cmyk" and shares.shape[-1] == 4:
-            shares = (1 - shares[..., :3]) * (1 - shares[..., 3:])
-        elif self.model == "miniswhite":
-            shares = 1 - shares
-        order = {1: [0, 0, 0], 2: [0, 1, 0]}.get(shares.shape[-1], [0, 1, 2])  # two channels: magenta and green
-        return np.rint(255 * shares[..., order]).astype(np.uint8)
+        shares = np.nan_to_num((block.astype(float) - self.low) / (self.high - self.low), posinf=0).clip(0, 1)
+        light = 1 - shares if self.is_ink else shares
+        sources = self.sources(block.shape[-1])
+        return np.rint(255 * np.stack([light[..., each].prod(axis=-1) for each in sources], axis=-1)).astype(np.uint8)
+
+    @property
+    def is_ink(self) -> bool:
+        """Whether more is darker."""
+        return self.model in ("cmyk", "miniswhite")
+
+    def sources(self, channels: int) -> list[list[int]]:
+        """For red, green and blue, the channels whose light multiplies to give it."""
+        if self.model == "cmyk" and channels == 4:
+            return [[0, 3], [1, 3], [2, 3]]
+        return {1: [[0], [0], [0]], 2: [[0], [1], [0]]}.get(channels, [[0], [1], [2]])  # two: magenta and green
 
     def draw(self, ax: Axes, block: Array) -> None:
         ax.imshow(self.pixels(block), interpolation="nearest")
@@ -47,49 +59,58 @@ class Picture:
         """The block as a lossless picture for a page."""
         return embed_pixels(self.pixels(block))
 
-    def embed_residual(self, before: Array, after: Array, sigma: float) -> str:
-        """Differences about mid-grey, with three times `sigma` as black and white."""
-        reach = 3 * sigma or 1.0
-        return Picture(-reach, reach).embed(_difference(before, after))
-
-
-@dataclass(frozen=True, eq=False)
-class Traces:
-    """Shows each channel from `low` to `high` in a lane of its own."""
-
-    low: Array | float
-    high: Array | float
-    colour: str = BLUE
-
-    def draw(self, ax: Axes, block: Array) -> None:
-        lanes = block.shape[-1]
-        heights = 0.9 * ((block.astype(float) - self.low) / (self.high - self.low) - 0.5) - np.arange(lanes)
-        ax.plot(heights, color=self.colour, linewidth=0.8)
-        ax.set(xlim=(0, max(1, len(block) - 1)), ylim=(0.45 - lanes, 0.55))
-        ax.set_axis_off()
-
-    def embed(self, block: Array) -> str:
-        """The block as a drawing for a page."""
-        chart = Chart("traces", "Traces", lambda ax: self.draw(ax, block), TRACE_SIZE)
-        return data_uri(chart.render("svg"), "image/svg+xml")
-
-    def embed_residual(self, before: Array, after: Array, sigma: float = 0) -> str:
-        """Differences, on the scale of the traces themselves."""
-        reach = (self.high - self.low) / 2
-        return Traces(-reach, reach, RED).embed(_difference(before, after))
+    def about_zero(self, reach: Array | float) -> "Picture":
+        """Shows zero as mid-grey, and `reach` as white."""
+        high = np.where(reach, reach, 1.0)
+        return Picture(-high, high)
 
 
 Display: TypeAlias = Picture | Traces
 
 
-def display_for(original: Array, model: str | None = None) -> Display:
-    """The display that suits an excerpt. An 8-bit picture is shown as it is; any other is stretched."""
-    if original.ndim == 2:
-        return Traces(*_ranges(original, 0))
-    if original.dtype == np.uint8:
+@dataclass(frozen=True, eq=False)
+class View:
+    """A block as a page shows it, with the name that is written on it."""
+
+    name: str
+    display: Display
+    content: str  # what `display.embed` gave
+
+    @classmethod
+    def of(cls, name: str, display: Display, block: Array) -> "View":
+        return cls(name, display, display.embed(block))
+
+    @classmethod
+    def of_residual(cls, name: str, display: Display, before: Array, after: Array, sigma: Array | float) -> "View":
+        """What was removed, on the scale of noise whose level is `sigma`."""
+        return cls.of(name, display.about_zero(RESIDUAL_SIGMAS * sigma), difference(before, after))
+
+
+def display_for(block: Array, excerpt: Excerpt, metadata: Mapping[str, Any]) -> Display:
+    """The display that suits an excerpt's block. An 8-bit picture is shown as it is; any other is stretched."""
+    if block.ndim == 2:
+        samples = np.arange(excerpt.region.start[0], excerpt.region.stop[0])
+        return Traces(*_ranges(block, 0), channel_names(metadata, excerpt.channels), *time_axis(samples, metadata))
+    model = metadata.get("colour")
+    if block.dtype == np.uint8 and block.max() > 63:  # less is most likely counts, which would look black
         return Picture(0, 255, model)
-    low, high = _ranges(original, CLIPPED)
-    return Picture(low.min(), high.max(), model) if model else Picture(low, high)
+    low, high = _ranges(block, CLIPPED)
+    return Picture(low.min(), high.max(), model) if model or block.dtype == np.uint8 else Picture(low, high)
+
+
+def channel_names(metadata: Mapping[str, Any], channels: Sequence[int], *, with_units: bool = True) -> list[str]:
+    """The file's names and units for some channels, or else their numbers."""
+    names, units = (dict(enumerate(metadata.get(key) or ())) for key in ("channel_names", "units"))
+    named = {channel: str(names.get(channel) or f"Channel {channel}") for channel in channels}
+    return [f"{name} ({units[at]})" if with_units and units.get(at) else name for at, name in named.items()]
+
+
+def time_axis(samples: Array, metadata: Mapping[str, Any]) -> tuple[Array, str]:
+    """Samples' numbers as times, if the file gives their rate, and the label of their axis."""
+    rate = metadata.get("sample_rate")
+    if not rate:
+        return samples, "Sample"
+    return (1000 * samples / rate, "Time (ms)") if samples[-1] < rate else (samples / rate, "Time (s)")
 
 
 def embed_pixels(pixels: Array) -> str:
@@ -98,7 +119,19 @@ def embed_pixels(pixels: Array) -> str:
     return data_uri(file.getvalue(), "image/webp")
 
 
-def describe_excerpt(excerpt: Excerpt, shape: Shape, channel_names: Sequence[str] = ()) -> str:
+def embed_overview(data: Tiled, excerpt: Excerpt, display: Display) -> str | None:
+    """A thumbnail with the excerpt outlined; None for a signal, or if the excerpt is the whole picture."""
+    if isinstance(display, Traces) or excerpt.region.shape[-2:] == data.space[-2:]:
+        return None
+    thumbnail = Image.fromarray(display.pixels(excerpt.surroundings(data, OVERVIEW_SIDE)))
+    corners = np.array([excerpt.region.start[:-3:-1], excerpt.region.stop[:-3:-1]]) / data.space[:-3:-1]
+    ImageDraw.Draw(thumbnail).rectangle((corners * thumbnail.size).ravel().tolist(), outline=ORANGE, width=4)
+    file = BytesIO()
+    thumbnail.save(file, "JPEG", quality=85, subsampling=0)
+    return data_uri(file.getvalue(), "image/jpeg")
+
+
+def describe_excerpt(excerpt: Excerpt, shape: Shape, metadata: Mapping[str, Any]) -> str:
     """Which part of data of `shape` (*batch, *space, channels) is shown, counting from 0; empty if all of it."""
     region = excerpt.region
     names = {1: ["sample"], 2: ["row", "column"], 3: ["slice", "row", "column"]}[len(region.start)]
@@ -106,14 +139,15 @@ def describe_excerpt(excerpt: Excerpt, shape: Shape, channel_names: Sequence[str
     for name, start, stop, extent in zip(names, region.start, region.stop, shape[len(region.item) : -1], strict=True):
         if stop - start < extent:
             parts.append(f"{name} {start:,}" if stop - start == 1 else f"{name}s {start:,} to {stop - 1:,}")
-    if len(channel_names) == shape[-1]:
-        parts.append(", ".join(channel_names[channel] for channel in excerpt.channels))
+    if metadata.get("channel_names"):
+        parts.append(", ".join(channel_names(metadata, excerpt.channels, with_units=False)))
     elif len(excerpt.channels) < shape[-1]:
         parts.append(f"channels {', '.join(map(str, excerpt.channels))}")
     return "; ".join(parts)
 
 
-def _difference(before: Array, after: Array) -> Array:
+def difference(before: Array, after: Array) -> Array:
+    """`before` − `after` in floats, and 0 at the gaps."""
     return np.subtract(before, after, dtype=float, where=np.isfinite(before), out=np.zeros(before.shape))
 
 
@@ -123,6 +157,8 @@ def _ranges(block: Array, clipped: float) -> tuple[Array, Array]:
     for channel in block.reshape(-1, block.shape[-1]).T.astype(float):
         finite = channel[np.isfinite(channel)]
         low, high = np.percentile(finite, [clipped, 100 - clipped]) if finite.size else (0, 0)
+        if high == low and finite.size:  # sparse counts
+            low, high = finite.min(), finite.max()
         margin = 0 if high > low else max(1, abs(low))
         ends.append((low - margin, high + margin))
     return tuple(np.transpose(ends))

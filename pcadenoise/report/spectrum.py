@@ -1,14 +1,16 @@
 """Figures of an eigenvalue spectrum, for patches and tables alike."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
-from pcadenoise.report.style import BLUE, GREEN, RED, log_axis
+from pcadenoise.core.rank import NEGLIGIBLE
+from pcadenoise.report.style import BLUE, GREEN, INK, MARKERS, RED, log_axis
 
 FEW_COMPONENTS = 24  # up to here each has its own marker, on a linear axis
-ROUND_OFF = 1e-12  # of the largest eigenvalue; a logarithmic axis leaves out anything smaller
 
 
 def plot_scree(
@@ -17,18 +19,22 @@ def plot_scree(
     *,
     floor: float | None = None,
     floor_label: str = "noise floor",
+    thresholds: ArrayLike | None = None,
     k: int | None = None,
     k_label: str = "suggested k",
     log: bool = True,
 ) -> None:
-    """Eigenvalues in descending order, with a level line at `floor` and an upright one at `k`."""
+    """Eigenvalues in descending order, with a level line at `floor`, a curve of `thresholds` and a line at `k`."""
     values = np.asarray(eigenvalues, dtype=float)
     log = log and values[0] > 0
     if log:
-        values = values[values > ROUND_OFF * values[0]]
+        values = values[values > NEGLIGIBLE * values[0]]
     plot_by_component(ax, values, label="eigenvalue")
     if floor:
         ax.axhline(floor, color=RED, linestyle="--", linewidth=1.2, label=floor_label)
+    if thresholds is not None:
+        levels = np.asarray(thresholds)[: len(values)]
+        ax.plot(np.arange(1, len(levels) + 1), levels, "--", color=RED, linewidth=1.2, label="threshold for keeping")
     if k is not None:
         mark_k(ax, k, k_label)
     if log:
@@ -40,14 +46,22 @@ def plot_scree(
 
 
 def plot_cumulative_variance(
-    ax: Axes, eigenvalues: ArrayLike, *, k: int | None = None, k_label: str = "suggested k"
+    ax: Axes,
+    eigenvalues: ArrayLike,
+    *,
+    k: int | None = None,
+    k_label: str = "suggested k",
+    marks: Mapping[str, int] | None = None,
 ) -> None:
-    """The share of the variance that the first k components keep, against k."""
+    """The share of the variance that the first k components keep, against k. `marks` name values of k."""
     kept = np.cumsum(np.asarray(eigenvalues, dtype=float))
     shares = kept / kept[-1] if kept[-1] > 0 else np.ones_like(kept)
     plot_by_component(ax, shares)
+    for marker, (name, rank) in zip(MARKERS, (marks or {}).items(), strict=False):
+        ax.plot(rank, shares[rank - 1], marker, color=INK, ms=6, mfc="none", label=f"{name}: k = {rank}")
     if k is not None:
         mark_k(ax, k, k_label)
+    if marks or k is not None:
         ax.legend(loc="lower right")
     ax.yaxis.set_major_formatter(PercentFormatter(xmax=1))
     ax.set(xlabel="Components kept, k", ylabel="Variance kept")

@@ -71,6 +71,13 @@ def log_axis(ax: Axes, which: str) -> None:
     axis.set_minor_locator(LogLocator(subs=()))
 
 
+def legend_above(ax: Axes) -> None:
+    """Put the legend over the axes, where it hides nothing."""
+    longest = max(map(len, ax.get_legend_handles_labels()[1]))
+    spacing: dict[str, Any] = {"columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.6, "borderaxespad": 0.2}
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3 if longest <= 15 else 2, **spacing)
+
+
 def _short(value: float) -> str:
     if 1e-3 <= value < 1e5:
         return f"{value:,g}"

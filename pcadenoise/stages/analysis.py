@@ -1,5 +1,6 @@
 """Stages that follow the projection over a range of k."""
 
+import itertools
 import math
 import operator
 from collections.abc import Mapping, Sequence
@@ -9,17 +10,20 @@ from typing import Any, Literal
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.basis import Basis
 from pcadenoise.core.errors import OptionError
 from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.core.metrics import Errors, distance
+from pcadenoise.core.rank import rank_for_variance
 from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.measures import ReconstructionError, Ssim, VarianceLost
 from pcadenoise.stages.projection import Patches, Reconstruct, Truncate, fitted_rows
 
-EXCERPT_SIDE = 320  # shown about pixel for pixel, three abreast
+EXCERPT_SIDE = 256  # shown a little enlarged, three abreast
+SHARES = (0.9, 0.95, 0.99)  # of the variance, whose k are named
+VISIBLE_LOSS = "95%"  # with more of the variance than this, a reconstruction looks like its original
 MOST_STEPS = 14
-FEWEST_STEPS = 6
-SWEPT_VALUES = 10**8  # steps × values, so that large data take fewer steps
+SWEPT_VALUES = 2 * 10**7  # steps × values, so that large data take only the named steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,7 @@ class Step:
     measures: Mapping[str, Any]
     shown: Array
     error: Array  # root mean square over all channels
+    is_altered: bool  # by a user's stage, so that it is not the plain projection
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,60 +74,90 @@ class Then(Stage):
 
 
 @dataclass(frozen=True)
+class MeasureErrors(Stage):
+    """Set `run.errors`: the mean squared distance between a patch and its projection, for k = 1, 2, ..."""
+
+    def __call__(self, run: Run) -> Run:
+        basis = run.basis
+        squares = fitted_rows(run, run.patches).reduce(lambda rows: _squares(basis, rows - basis.mean), operator.add)
+        return run.replace(errors=_beyond_each_k(squares))
+
+
+@dataclass(frozen=True)
 class SplitError(Stage):
     """Set `run.clean_error` from `run.clean`, the data without their noise."""
 
     def __call__(self, run: Run) -> Run:
-        basis = run.basis
+        basis, length = run.basis, run.patches.channels
         clean = Patches(run.grid.size)(run.replace(data=run.clean))
 
         def squares(rows: Array) -> Array:
-            signal, noisy = (basis.project(half.reshape(-1, half.shape[-1])) for half in np.split(rows, 2, axis=-1))
-            sums = [np.einsum("ij,ij->j", scores, scores) for scores in (signal, noisy - signal)]
-            return np.stack([*sums, np.full(len(basis.mean), signal.size)])
+            signal, noisy = np.split(rows, 2, axis=-1)
+            return np.stack([_squares(basis, signal - basis.mean), _squares(basis, noisy - signal)])
 
         pairs = clean.patches.map(lambda *both: np.concatenate(both, axis=-1), run.patches)
-        signal, noise, count = fitted_rows(run, pairs).reduce(squares, operator.add)
-        beyond_k = np.append(np.cumsum(signal[:0:-1])[::-1], 0)
-        return run.replace(clean_error=CleanError(beyond_k / count, np.cumsum(noise) / count))
+        signal, noise = fitted_rows(run, pairs).reduce(squares, operator.add)
+        noise_kept = np.cumsum(noise[:-2]) / noise[-1]
+        return run.replace(clean_error=CleanError(_beyond_each_k(signal) / length, noise_kept / length))
 
 
 @dataclass(frozen=True)
 class Sweep(Stage):
-    """Truncate, reconstruct, run `stages` and measure, at `k` and at other ranks from 1 to full. Sets `run.steps`."""
+    """Truncate, reconstruct, run `stages` and measure, at `k` and at other ranks from 1 to full.
+
+    Sets `run.steps`, `run.named_ranks`, and `run.opening_k`: `k`, or for "auto" one at which there is an error to see.
+    """
 
     k: int | Literal["auto"] = "auto"
     stages: Sequence[Stage] = ()
 
     def __call__(self, run: Run) -> Run:
         run = run.replace(excerpt=Excerpt.of(run.data, EXCERPT_SIDE))
-        chosen = self._step(run, self.k)
-        ranks = {*_ladder(run), suggested_k(run)}
+        named = {f"{share:.0%}": rank_for_variance(run.basis, share) for share in SHARES}
+        named["suggested"] = Truncate("auto")(run).measures["k"]
         if run.has("clean_error"):
-            ranks.add(run.clean_error.best_k)
-        steps = [chosen if k == chosen.k else self._step(run, k) for k in sorted({*ranks, chosen.k})]
-        return run.replace(steps=steps).measured(**chosen.measures)
-
-    def _step(self, run: Run, k: int | Literal["auto"]) -> Step:
-        measures = [VarianceLost(), ReconstructionError(), Ssim()]
-        run = Pipeline([Truncate(k), Reconstruct(), Then(self.stages), *measures])(run.replace(measures={}))
-        if run.has("clean"):
-            errors = Errors.between(run.clean, run.result).measures(run.clean.summary.peak)
-            run = run.measured(reference_mse=errors["mse"], reference_psnr=errors["psnr"])
-        misses = distance(run.excerpt.read(run.data), run.excerpt.read(run.result))
-        error = np.sqrt(np.mean(np.square(np.where(np.isfinite(misses), misses, 0)), axis=-1))
-        return Step(run.measures["k"], run.measures, run.excerpt.shown(run.result), error)
+            named["best"] = run.clean_error.best_k
+        chosen = step_at(run, named["suggested"] if self.k == "auto" else self.k, self.stages)
+        ranks = _spread_ranks(run, {chosen.k, *named.values()})
+        steps = [chosen if k == chosen.k else step_at(run, k, self.stages) for k in ranks]
+        opening_k = min(chosen.k, named[VISIBLE_LOSS]) if self.k == "auto" else chosen.k
+        return run.replace(steps=steps, named_ranks=named, opening_k=opening_k).measured(**chosen.measures)
 
 
-def suggested_k(run: Run) -> int:
-    """How many components stand clear of the noise."""
-    return Truncate("auto")(run).measures["k"]
+def step_at(run: Run, k: int, stages: Sequence[Stage]) -> Step:
+    """Reconstruct from `k` components, run `stages`, and measure."""
+    plain = Pipeline([Truncate(k), Reconstruct()])(run.replace(measures={}))
+    run = Pipeline([Then(stages), VarianceLost(), ReconstructionError(), Ssim()])(plain)
+    if run.has("clean"):
+        errors = Errors.between(run.clean, run.result).measures(run.clean.summary.peak)
+        run = run.measured(reference_mse=errors["mse"], reference_psnr=errors["psnr"])
+    result = run.excerpt.read(run.result)
+    misses = distance(run.excerpt.read(run.data), result)
+    error = np.sqrt(np.mean(np.square(np.where(np.isfinite(misses), misses, 0)), axis=-1))
+    is_altered = bool(stages) and Errors.between(plain.result, run.result).largest > 0
+    return Step(k, run.measures, result[..., list(run.excerpt.channels)], error, is_altered)
 
 
-def _ladder(run: Run) -> set[int]:
-    """Ranks from 1 to full, evenly spread on a logarithmic axis."""
+def _squares(basis: Basis, vectors: Array) -> Array:
+    """The sums of the squared scores on each component, then that of what no component holds, then the count."""
+    rows = vectors.reshape(-1, vectors.shape[-1])
+    scores = rows @ basis.components.T
+    along = np.einsum("ij,ij->j", scores, scores)
+    outside = 0 if scores.shape == rows.shape else max(0, np.vdot(rows, rows) - along.sum())
+    return np.append(along, [outside, len(rows)])
+
+
+def _beyond_each_k(squares: Array) -> Array:
+    """From `_squares`, the mean of what lies beyond the first k components, for k = 1, 2, ..."""
+    return np.cumsum(squares[-2:0:-1])[::-1] / squares[-1]
+
+
+def _spread_ranks(run: Run, named: set[int]) -> list[int]:
+    """1, full rank, the named ranks, and as many more as are quick, in the widest gaps on a logarithmic axis."""
     full = len(run.basis.eigenvalues)
-    count = min(max(SWEPT_VALUES // math.prod(run.data.shape), FEWEST_STEPS), MOST_STEPS)
-    if full <= count:
-        return set(range(1, full + 1))
-    return {round(k) for k in np.geomspace(1, full, count).tolist()}
+    ranks = sorted({1, full, *named})
+    while len(ranks) < min(full, MOST_STEPS, SWEPT_VALUES // math.prod(run.data.shape)):
+        gaps = [(low, high) for low, high in itertools.pairwise(ranks) if high - low > 1]
+        low, high = max(gaps, key=lambda gap: gap[1] / gap[0])
+        ranks = sorted([*ranks, round(math.sqrt(low * high))])
+    return ranks

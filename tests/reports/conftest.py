@@ -34,6 +34,11 @@ class Nothing(pca.Stage):
         if Path("stop").exists():
             raise KeyboardInterrupt
         return run.replace(result=run.data)
+
+
+def halve(noisy, share=0.5):
+    """Draws each sample towards the mean."""
+    return noisy.mean() + share * (noisy - noisy.mean())
 '''
 
 

@@ -27,6 +27,7 @@ def test_measured_error_is_the_sum_of_numpys_discarded_eigenvalues(analysis, noi
     for step in analysis.steps:
         assert step.measures["projection_error"] == pytest.approx(eigenvalues[step.k :].sum(), abs=1e-6)
     assert analysis.largest_difference < 1e-6
+    assert analysis.projection_errors == pytest.approx([eigenvalues[k:].sum() for k in range(1, 193)], abs=1e-6)
 
 
 def test_steps_span_every_rank_and_include_the_notable_ones(analysis):
@@ -93,6 +94,8 @@ def test_deep_data_have_no_peers_and_large_data_are_sampled(clean, monkeypatch):
     found = analyse(clean.astype(np.uint16) * 200)
     assert {rate.codec for rate in found.rates} == {"compress --psnr", "compress -k"}
     assert 8000 < np.prod(found.run.rate_sample) <= 10_000
+    [(k, of_all)] = found.quantised.items()
+    assert of_all.bytes == len(pca.compress(clean.astype(np.uint16) * 200, k=k))
 
 
 def test_the_excerpt_goes_where_the_detail_is():

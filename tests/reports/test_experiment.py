@@ -12,6 +12,7 @@ import pcadenoise as pca
 from pcadenoise import stages
 from pcadenoise.jobs.experiment import Settings, read_settings, run_experiment
 from pcadenoise.jobs.experiment.ranking import rankings
+from pcadenoise.jobs.experiment.settings_file import settings_text
 from pcadenoise.noise.simulate import add_noise
 
 NOTHING = "own_stages:Nothing"
@@ -49,7 +50,7 @@ def test_the_written_settings_reproduce_the_results(folder, command):
 def test_settings_survive_toml_with_stages_and_odd_names(tmp_path):
     odd = tmp_path / "a 'b' é 😀.png"
     methods = [{"name": "wavelet", "strength": 2}, stages.TotalVariation(0.5)]
-    text = Settings([odd], methods=methods, patch=[(2, 4)], channel_axis=None).to_toml(tmp_path)
+    text = settings_text(Settings([odd], methods=methods, patch=[(2, 4)], channel_axis=None), tmp_path)
     (tmp_path / "settings.toml").write_text(text, encoding="utf-8")
     loaded = Settings(**read_settings(tmp_path / "settings.toml"))
     assert (loaded.inputs, loaded.patch, loaded.channel_axis) == ((odd,), ([2, 4],), None)

@@ -1,8 +1,8 @@
 import base64
 import csv
+import html
 import json
 import re
-from io import BytesIO
 
 import numpy as np
 import pytest
@@ -11,15 +11,15 @@ from PIL import Image
 
 import pcadenoise as pca
 from pcadenoise.jobs.analyse import analyse
+from pcadenoise.noise.simulate import add_noise
 from pcadenoise.report.analysis import figures
-from pcadenoise.report.analysis.components import components_are
-from pcadenoise.report.analysis.page import report_page
-from pcadenoise.report.analysis.slider import Slider
+from pcadenoise.report.analysis.components import components_are, plot_components
+from pcadenoise.report.analysis.page import report_page, scree_chart
 from pcadenoise.report.sheets import write_csv
 from pcadenoise.report.style import plain
 
 RANDOM = np.random.default_rng(0)
-GAPPY = RANDOM.normal(size=(30, 30))
+GAPPY = RANDOM.normal(size=(40, 40))
 GAPPY[3:9, 4:8], GAPPY[20, 20] = np.nan, np.inf
 
 
@@ -70,29 +70,58 @@ def test_a_page_holds_no_exif_or_folder_and_users_text_stays_text(folder, comman
         (pca.Data(RANDOM.normal(size=(12, 12, 20)), "YXC"), "spectra"),
         (RANDOM.normal(size=(2, 6, 12, 12)), "patches"),
         (GAPPY, "patches"),
-        (np.full((20, 20), 7, np.uint8), "patches"),
-        (np.array([3.0]), "waveforms"),
+        (np.full((40, 40), 7, np.uint8), "patches"),
     ],
-    ids=["signal", "cube", "volumes", "gaps", "constant", "one sample"],
+    ids=["signal", "cube", "volumes", "gaps", "constant"],
 )
 def test_every_kind_of_data_gets_a_page(data, components):
     analysis = analyse(data, rates=False)
-    text = re.sub(r"base64,[^\"]+", "", report_page(analysis))
+    text = re.sub(r"(?s)base64,[^\"]+|<script.*", "", report_page(analysis))
     assert components_are(analysis) == components
     assert "They coincide" in text and not re.search(r"\b(nan|None)\b", text)
 
 
-def test_the_slider_shows_the_true_samples(clean):
-    analysis = analyse(clean, k=5, rates=False)
-    slider = Slider.of(analysis)
-    shown = base64.b64decode(slider.frames[slider.start].reconstruction.partition(",")[2])
-    assert np.array_equal(Image.open(BytesIO(shown)), analysis.step(5).shown)
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (RANDOM.integers(0, 256, (330, 330, 3), np.uint8), {"patch": 18}),
+        (pca.Data(RANDOM.normal(size=(70, 70, 150)), "YXC"), {}),
+    ],
+    ids=["long patches", "float cube"],
+)
+def test_even_pure_noise_makes_a_page_under_5_mb(data, options):
+    assert len(report_page(analyse(data, k=100, rates=False, **options)).encode()) < 4_900_000
 
 
-def test_even_pure_noise_makes_a_page_under_5_mb():
-    noise = RANDOM.integers(0, 256, (330, 330, 3), np.uint8)
-    page = report_page(analyse(noise, k=100, rates=False))
-    assert len(page.encode()) < 4_900_000 and 'data-k="100"' in page
+def test_too_few_patches_are_refused_with_a_pointer_to_table(folder, command):
+    np.savetxt("cars.csv", RANDOM.normal(size=(24, 6)), delimiter=",", header="a,b,c,d,e,f", comments="")
+    assert "pcadenoise table" in command("report", "cars.csv", status=1).stderr
+    assert not (folder / "cars.report.html").exists()
+    command("report", "cars.csv", "--patch", 1, "--no-rates")
+
+
+def test_fewer_patches_than_values_are_pointed_out(clean):
+    assert "There are only 156 patches" in report_page(analyse(clean, rates=False))
+
+
+def test_the_scree_plot_draws_the_threshold_that_decides_k(clean):
+    analysis = analyse(add_noise(clean, "correlated:10"), rates=False)
+    eigenvalues, thresholds, _ = (line.get_ydata() for line in scree_chart(analysis).figure.axes[0].lines)
+    assert np.flatnonzero(eigenvalues > thresholds).tolist() == list(range(analysis.suggested_k))
+
+
+def test_any_component_can_be_drawn(clean):
+    analysis, ax = analyse(clean[..., 0], rates=False), Figure().add_subplot()
+    plot_components(ax, analysis, first=63)
+    assert [text.get_text() for text in ax.texts] == ["63", "64"]
+    assert np.corrcoef(ax.images[1].get_array()[..., 0].ravel(), analysis.run.basis.components[63])[0, 1] > 0.999
+
+
+def test_results_have_a_short_repr_and_a_notebook_view(clean):
+    for result in (analyse(clean, rates=False), pca.run_experiment({"<b>": clean}, methods=[np.round])):
+        view = result._repr_html_()
+        assert len(repr(result)) < 120 and html.escape(repr(result)) in view
+        assert b"<svg" in base64.b64decode(re.search(r'base64,([^"]+)', view)[1])
 
 
 def test_a_figure_draws_its_numbers_on_the_callers_axes(clean):

@@ -1,8 +1,9 @@
-"""The noisy data that an experiment's methods are given, each with the clean data that it is judged by."""
+"""The noisy data that an experiment's methods are given, each with the data that it is judged by."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.excerpt import Excerpt
-from pcadenoise.jobs.analyse import clean_twin
+from pcadenoise.core.metrics import Errors, psnr
+from pcadenoise.jobs.analyse import matching_samples
+from pcadenoise.jobs.experiment.thinning import THINNING, error_against_scene, halves
 from pcadenoise.pipeline import Pipeline, Run
 from pcadenoise.stages.measures import Psnr, Ssim
 from pcadenoise.stages.noise import AddNoise
@@ -32,31 +35,46 @@ class Case:
     excerpt: Excerpt
     clean: Array
     noisy: Array
-    colour_model: str | None
+    metadata: Mapping[str, Any]
 
     @classmethod
     def of(cls, name: str, noise: str, run: Run) -> "Case":
-        found = Pipeline([Psnr(), Ssim()])(run.replace(result=run.data)).measures
+        found = scored(run.replace(result=run.data)).measures
         if not found["mse"]:
             raise PcaDenoiseError("the noisy data equal the clean data, so there is no noise to remove")
-        figures = {"estimated_sigma": run.noise.sigma, "true_sigma": math.sqrt(found["mse"])}
-        figures |= {"noisy_psnr": found["psnr"], "noisy_ssim": found["ssim"]}
+        figures: dict[str, float | None] = {"estimated_sigma": run.noise.sigma, "true_sigma": math.sqrt(found["mse"])}
+        figures |= {"noisy_psnr": found["psnr"], "noisy_ssim": found.get("ssim")}
         excerpt = Excerpt.of(run.reference, CROP_SIDE)
         clean, noisy = excerpt.shown(run.reference), excerpt.shown(run.data)
-        return cls(name, noise, figures, excerpt, clean, noisy, run.source.metadata.get("colour"))
+        return cls(name, noise, figures, excerpt, clean, noisy, run.source.metadata)
+
+
+def scored(run: Run) -> Run:
+    """The run with the measures of its result against the clean data; after thinning, with estimates of them."""
+    if not run.has("between_halves"):
+        return Pipeline([Psnr(), Ssim()])(run)
+    against_half, between = Errors.between(run.reference, run.result).mse, run.between_halves
+    mse = error_against_scene(against_half, between.mse / 2, between.count)
+    return run.measured(mse=mse, psnr=psnr(mse, run.reference.summary.peak), other_half_mse=against_half)
 
 
 def noisy_runs(data: Data, reference: Data | None, recipes: Sequence[str], seed: int) -> Iterator[tuple[str, Run]]:
-    """Each noise's name, with a run whose `data` are noisy and whose `reference` is clean."""
+    """Each noise's name, with a run whose `data` are noisy and whose `reference` judges the results."""
     if (count := math.prod(data.shape)) > MOST_VALUES:
         raise PcaDenoiseError(f"{count:,} samples are over an experiment's limit of {MOST_VALUES:,}; use a part of it")
     run = Run.of(_in_memory(data))
     if reference is not None:
-        yield REAL, run.replace(reference=clean_twin(run, _in_memory(reference), "auto"))
+        yield REAL, run.replace(reference=matching_samples(run, _in_memory(reference), "auto"))
     elif recipes or run.data.dtype == np.uint8:
-        yield from ((recipe, AddNoise(recipe, seed)(run)) for recipe in recipes or [USUAL_NOISE])
+        for recipe in recipes or [USUAL_NOISE]:
+            yield recipe, _thinned(run, seed) if recipe == THINNING else AddNoise(recipe, seed)(run)
     else:
         yield f"gaussian, {USUAL_SHARE:.0%} of range", AddNoise(f"gaussian:{USUAL_SHARE * run.summary.peak}", seed)(run)
+
+
+def _thinned(run: Run, seed: int) -> Run:
+    first, second = halves(run.data, seed)
+    return run.replace(data=first, reference=second, between_halves=Errors.between(second, first))
 
 
 def _in_memory(data: Data) -> Data:

@@ -1,13 +1,16 @@
 """The methods that an experiment compares, each as a pipeline from noisy data to a result."""
 
+import inspect
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from pcadenoise.core.errors import OptionError
 from pcadenoise.core.excerpt import central_region
 from pcadenoise.core.tiles import Tiled
+from pcadenoise.jobs.experiment.functions import Function, find_function, name_of
 from pcadenoise.pipeline import MissingPartError, Pipeline, Run, Stage
 from pcadenoise.stages.analysis import Then
 from pcadenoise.stages.baselines import Baseline
@@ -18,12 +21,21 @@ from pcadenoise.stages.noise import EstimateNoise
 from pcadenoise.stages.projection import Fit, Patches, Reconstruct, Truncate
 
 StageChoice: TypeAlias = Stage | str | Mapping[str, Any]
+MethodChoice: TypeAlias = StageChoice | Callable[..., Any]
 Rank: TypeAlias = int | Literal["auto"]
 PatchSize: TypeAlias = int | Sequence[int] | None
 
 SAMPLE_SIDES = {1: 4096, 2: 96, 3: 24}  # by axes of space: quick to denoise
 TOP_K = "top-k"
-BUILT_IN = (TOP_K, *PRESETS, "non-local-means", "wavelet", "total-variation")
+BUILT_IN = {
+    TOP_K: "Projects every overlapping patch on the same k components, as `denoise -k` does.",
+    "fast": "Shrinks groups of similar patches along their own components: the quickest preset of `denoise`.",
+    "default": "Shrinks groups of similar patches along their own components, as `denoise` does with no options.",
+    "best": "Shrinks groups of similar patches along their own components: the most thorough preset of `denoise`.",
+    "non-local-means": "scikit-image's. Averages the samples whose surroundings look alike.",
+    "wavelet": "scikit-image's. Shrinks small wavelet coefficients towards zero (BayesShrink).",
+    "total-variation": "scikit-image's. Finds data near the input with little variation, which flattens small detail.",
+}
 
 
 @dataclass(frozen=True)
@@ -42,33 +54,43 @@ class Method:
 
     name: str
     stage: Stage | None
+    explanation: str
 
     @property
     def stages(self) -> list[Stage]:
         return [self.stage] if self.stage else []
 
     @classmethod
-    def of(cls, choice: StageChoice) -> "Method":
+    def of(cls, choice: MethodChoice) -> "Method":
         if isinstance(choice, Stage):
-            return cls(repr(choice), choice)
+            return cls(repr(choice), choice, _explain(choice))
+        if inspect.isclass(choice):
+            raise OptionError(f"a method is a function or a stage, not a class; give {choice.__name__}()")
+        if callable(choice):
+            return cls(name_of(choice), Function(choice), _explain(choice))
         name, options = _name_and_options(choice)
+        if callable(given := options.pop("function", None)):
+            return cls(name, Function(given, options), _explain(given))
+        settings = ", ".join(f"{option}={value}" for option, value in options.items())
+        label = f"{name}({settings})" if settings else name
         if name == TOP_K:
             if options:
                 raise OptionError(f"{TOP_K} takes no options of its own; set k and patch for the whole experiment")
-            return cls(name, None)
+            return cls(name, None, BUILT_IN[name])
+        if function := find_function(name):
+            return cls(label, Function(function, options), _explain(function))
         if name not in PRESETS and ":" not in name and name not in stage_targets():
             raise OptionError(f"there is no method '{name}'; choose from {', '.join(BUILT_IN)}, or name a stage")
         stage = load_stage("denoise", **options | {"preset": name}) if name in PRESETS else load_stage(name, **options)
-        settings = ", ".join(f"{option}={value}" for option, value in options.items())
-        return cls(f"{name}({settings})" if settings else name, stage)
+        return cls(label, stage, BUILT_IN.get(name) or _explain(stage))
 
     def builds_on_projection(self, run: Run) -> bool:
         """Whether it needs scores or a result, found by trying it on the middle of a run whose noise is known.
 
         That also loads whatever it needs before any clock starts.
         """
-        if self.stage is None:
-            return True
+        if self.stage is None or isinstance(self.stage, Function):
+            return self.stage is None
         space = run.data.space
         middle = central_region(run.data, tuple(min(extent, SAMPLE_SIDES[len(space)]) for extent in space))
         sample = run.replace(data=Tiled.of(run.data.read(middle)), reference=Tiled.of(run.reference.read(middle)))
@@ -98,11 +120,31 @@ class Method:
         return Variant(self.name, label, Pipeline([*stages, Then(self.stages)]), misfit)
 
 
+def chosen_methods(choices: Sequence[MethodChoice]) -> list[Method]:
+    """The methods, with a number after each name that is taken already, as those of two lambdas would be."""
+    methods, seen = [], Counter[str]()
+    for method in map(Method.of, choices):
+        seen[method.name] += 1
+        methods.append(replace(method, name=numbered(method.name, seen[method.name])))
+    return methods
+
+
+def numbered(name: str, occurrence: int) -> str:
+    return name if occurrence == 1 else f"{name} ({occurrence})"
+
+
 def chosen_stage(choice: StageChoice) -> Stage:
     if isinstance(choice, Stage):
         return choice
     name, options = _name_and_options(choice)
     return load_stage(name, **options)
+
+
+def _explain(code: Any) -> str:
+    """The first line of its docstring. A dataclass that has none is given its signature instead."""
+    code = getattr(code, "func", code)
+    line = inspect.cleandoc(code.__doc__ or "").partition("\n")[0]
+    return line if line and not line.startswith(f"{type(code).__name__}(") else "Your own."
 
 
 def _name_and_options(choice: str | Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -37,6 +37,22 @@ class Standing:
         """In dB over the noisy input."""
         return self.psnr - self.noisy_psnr
 
+    @property
+    def gains(self) -> list[float]:
+        """The same on each input."""
+        return [
+            _decibels(trial.measures["psnr"]) - _decibels(trial.case.figures["noisy_psnr"]) for trial in self.trials
+        ]
+
+    @property
+    def gain_spread(self) -> float | None:
+        """The gains' standard deviation; None for one input, or if a result is exact."""
+        return statistics.stdev(self.gains) if len(self.trials) > 1 and math.isfinite(self.gain) else None
+
+    @property
+    def gain_text(self) -> str:
+        return f"{self.gain:+.2f}" + ("" if self.gain_spread is None else f" ± {self.gain_spread:.2f}")
+
     def mean(self, column: str) -> float | None:
         """Of a column of the results, over the inputs for which it is a number."""
         numbers = [value for trial in self.trials if isinstance(value := trial.record.get(column), int | float)]

@@ -1,7 +1,6 @@
 """Running the trials of an experiment."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,16 +11,17 @@ import numpy as np
 
 from pcadenoise import io
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.data import Data
-from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.core.data import Data, as_data
+from pcadenoise.core.errors import OptionError, PcaDenoiseError
 from pcadenoise.core.tasks import progress, setting
-from pcadenoise.jobs.experiment.cases import Case, noisy_runs
+from pcadenoise.jobs.experiment.cases import Case, noisy_runs, scored
+from pcadenoise.jobs.experiment.functions import Function
 from pcadenoise.jobs.experiment.journal import Journal, checksum, trial_key, versions
-from pcadenoise.jobs.experiment.methods import Method, PatchSize, Variant, chosen_stage
-from pcadenoise.jobs.experiment.settings import Settings
+from pcadenoise.jobs.experiment.methods import Method, PatchSize, Variant, chosen_methods, chosen_stage
+from pcadenoise.jobs.experiment.settings import Settings, is_path
+from pcadenoise.jobs.notebook import ShownInNotebooks
 from pcadenoise.pipeline import Pipeline, Run
 from pcadenoise.stages.analysis import Then
-from pcadenoise.stages.measures import Psnr, Ssim
 from pcadenoise.stages.noise import EstimateNoise
 
 COLUMNS = ("k", "patch", "psnr", "ssim", "seconds", "variance_lost")
@@ -47,9 +47,26 @@ class Trial:
         return {**fixed, "variant": self.variant, **others}
 
 
-@dataclass(eq=False)
-class Experiment:
-    """The trials, what was `skipped` as unfit for the data, and what `failed`. `resumed` trials were not rerun."""
+@dataclass(eq=False, repr=False)
+class Experiment(ShownInNotebooks):
+    """What `run_experiment` found. In a notebook it shows the ranking.
+
+    Attributes
+    ----------
+    records : list of dict
+        A row for each trial, as in results.csv. `pandas.DataFrame` takes them.
+    skipped : list of str
+        The trials that did not fit their data.
+    failed : list of (str, Exception)
+        The inputs and methods that failed, and why.
+    resumed : int
+        How many trials were taken from the journal.
+
+    Examples
+    --------
+    >>> pca.run_experiment([np.sin(np.arange(2000) / 20)], methods=["wavelet"])
+    <Experiment: 1 trial(s) of 1 method(s) on 1 input(s)>
+    """
 
     settings: Settings
     versions: dict[str, str]
@@ -59,19 +76,56 @@ class Experiment:
     failed: list[tuple[str, Exception]] = field(default_factory=list)
     resumed: int = 0
 
+    main_chart = "pcadenoise.report.experiment.page:main_chart"
+
     @property
     def records(self) -> list[dict[str, Any]]:
         return [trial.record for trial in self.trials]
 
+    def __repr__(self) -> str:
+        methods, inputs = {trial.method for trial in self.trials}, {trial.case.input for trial in self.trials}
+        failed = "".join(f"; {len(self.failed)} failed, such as {name}: {error}" for name, error in self.failed[:1])
+        return (
+            f"<Experiment: {len(self.trials)} trial(s) of {len(methods)} method(s) on {len(inputs)} input(s){failed}>"
+        )
+
 
 def run_experiment(
-    settings: Settings, *, journal: str | Path | None = None, read: Callable[[Path], Data] | None = None
+    inputs: Any,
+    *,
+    journal: str | Path | None = None,
+    read: Callable[[Path], Data] | None = None,
+    **options: Any,
 ) -> Experiment:
-    """Run every trial. An input or a method that fails does not stop the rest.
+    """Compare denoising methods on the same noisy data. An input or a method that fails does not stop the rest.
 
-    `journal` is a folder in which finished trials are kept, and from which unchanged ones are taken.
-    `read` opens a file, if `pcadenoise.read` should not.
+    Parameters
+    ----------
+    inputs : list or dict of arrays or paths, or Settings
+        The data. A dict's keys name them. A `Settings` holds the options too.
+    journal : path, optional
+        A folder in which finished trials are kept, and from which unchanged ones are taken.
+    read : callable, optional
+        Opens a file, if `pcadenoise.read` should not.
+    **options
+        The fields of `Settings`: `methods` (names, stages, or functions from a noisy array to a denoised one),
+        `noise` (such as "gaussian:25", or "thinning" for photon counts), `references`, `k`, `patch` and the rest.
+
+    Returns
+    -------
+    Experiment
+
+    Examples
+    --------
+    >>> def smooth(noisy):
+    ...     return np.convolve(noisy, np.ones(5) / 5, "same")
+    >>> done = pca.run_experiment([np.sin(np.arange(2000) / 20)], noise="gaussian:0.3", methods=[smooth])
+    >>> [(row["method"], round(row["psnr"] - row["noisy_psnr"])) for row in done.records]
+    [('smooth', 7)]
     """
+    if isinstance(inputs, Settings) and options:
+        raise OptionError(f"give {', '.join(options)} inside the Settings, or give the inputs in their place")
+    settings = inputs if isinstance(inputs, Settings) else Settings(inputs, **options)
     experiment = Experiment(settings, versions())
     read = read or partial(io.read, lazy=True, **settings.reading)
     runner = Runner(experiment, Journal(Path(journal)) if journal else None)
@@ -85,13 +139,15 @@ def run_experiment(
 
 
 def _cases(experiment: Experiment, read: Callable[[Path], Data]) -> Iterator[tuple[Case, Run]]:
-    settings, seen = experiment.settings, Counter[str]()
-    for index, path in enumerate(map(Path, settings.inputs)):
-        seen[path.name] += 1
-        name = path.name if seen[path.name] == 1 else f"{path.name} ({seen[path.name]})"
+    settings = experiment.settings
+
+    def opened(source: Any) -> Data:
+        return read(Path(source)) if is_path(source) else as_data(source, settings.channel_axis)
+
+    for index, name in enumerate(settings.input_names):
         try:
-            reference = read(Path(settings.references[index])) if settings.references else None
-            for noise, noisy in noisy_runs(read(path), reference, settings.noise, settings.seed):
+            reference = opened(settings.references[index]) if settings.references else None
+            for noise, noisy in noisy_runs(opened(settings.inputs[index]), reference, settings.noise, settings.seed):
                 run = Pipeline([EstimateNoise()])(noisy)
                 experiment.checksums[name] = checksum(run.data if reference else run.reference)
                 yield Case.of(name, noise, run), run
@@ -104,7 +160,7 @@ class Runner:
 
     def __init__(self, experiment: Experiment, journal: Journal | None) -> None:
         self.experiment, self.journal = experiment, journal
-        self.methods = [Method.of(choice) for choice in experiment.settings.methods]
+        self.methods = chosen_methods(experiment.settings.methods)
         self.own_stages = [chosen_stage(choice) for choice in experiment.settings.stages]
         self.is_projection: dict[Hashable, bool] = {}
 
@@ -136,19 +192,21 @@ class Runner:
         if variant.misfit:
             self.experiment.skipped.append(f"{case.input}, {variant.label}: {variant.misfit}")
             return
-        if self.journal and (outcome := self.journal.find(key)):
+        # What a function depends on, such as a closure's values, cannot be hashed.
+        journal = None if isinstance(variant.pipeline.stages[-1], Function) else self.journal
+        if journal and (outcome := journal.find(key)):
             self.experiment.resumed += 1
         else:
             outcome = self._measure(case, run, variant.pipeline)
-            if self.journal:
-                self.journal.keep(key, *outcome)
+            if journal:
+                journal.keep(key, *outcome)
         self.experiment.trials.append(Trial(case, variant.method, variant.label, *outcome))
 
     def _measure(self, case: Case, run: Run, pipeline: Pipeline) -> tuple[dict[str, Any], Array]:
         started = time.perf_counter()
         run = pipeline(run)
         run = run.replace(result=run.result.persist()).measured(seconds=time.perf_counter() - started)
-        run = Pipeline([Then(self.own_stages), Psnr(), Ssim()])(run)
+        run = scored(Pipeline([Then(self.own_stages)])(run))
         measures = {name: _plain(value) for name, value in run.measures.items() if name not in UNLISTED}
         if run.has("grid"):
             measures["patch"] = "x".join(map(str, run.grid.size))

@@ -1,40 +1,64 @@
-"""What an experiment runs, and the TOML file that says so."""
+"""What an experiment runs."""
 
-import dataclasses
-import json
-import os
+import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
 from pcadenoise.core.data import ChannelAxis
 from pcadenoise.core.errors import OptionError, check_count
-from pcadenoise.jobs.experiment.methods import TOP_K, Method, StageChoice, chosen_stage
+from pcadenoise.jobs.experiment.methods import TOP_K, MethodChoice, StageChoice, chosen_methods, chosen_stage, numbered
+from pcadenoise.jobs.experiment.thinning import THINNING
 from pcadenoise.noise.simulate import parse_noise
-from pcadenoise.stages.discovery import read_toml
 from pcadenoise.stages.projection import Patches, Truncate
 
-PATH_LISTS = ("inputs", "references")
-LISTS = (*PATH_LISTS, "noise", "methods", "k", "patch", "stages", "exclude", "columns")
+SOURCE_LISTS = ("inputs", "references", "modules")
+OPTION_LISTS = ("noise", "methods", "k", "patch", "stages", "exclude", "columns")
 READING = ("channel_axis", "exclude", "columns", "encoding")
-RECORDS = ("versions", "checksums")  # tables that a finished experiment adds to its settings file
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Every input meets every `noise` and every method; top-k is run at every `k` and `patch`.
+    """What an experiment runs: every input meets every noise and every method.
 
-    With `references`, one clean file for each input, the inputs are noisy already and no noise is added.
-    A method is "top-k", a preset or a stage. `stages` run after each method, and their measures join the results.
-    A stage is given as itself, as its name, or as a mapping of its `name` and options.
+    Parameters
+    ----------
+    inputs : list or dict of arrays or paths
+        A dict's keys name them.
+    references : list or dict of arrays or paths
+        The clean version of each input. The inputs are then noisy already, and no noise is added.
+    noise : list of str
+        Recipes such as "gaussian:25", or "thinning" for inputs that are photon counts.
+    seed : int
+        Of the noise.
+    methods : list or dict
+        "top-k", presets, stages, or functions from a noisy array to a denoised one. A dict names functions.
+        A stage or function may also be given as its name, or as a mapping of its `name` and options.
+    k, patch : list
+        Top-k is run at every one of both.
+    stages : list
+        They run after each method, and their measures join the results.
+    channel_axis, exclude, columns, encoding
+        As for `pcadenoise.read`.
+    modules : list of paths
+        Folders that hold the modules of methods and stages, if they are not installed.
+    names : list of str
+        Of the inputs; by default their files' names.
+
+    Examples
+    --------
+    >>> Settings({"ramp": np.arange(100.0)}, noise="gaussian:5", methods=["fast", np.round]).input_names
+    ['ramp']
     """
 
-    inputs: Sequence[str | Path] = ()
-    references: Sequence[str | Path] = ()
+    inputs: Any = ()
+    references: Any = ()
     noise: Sequence[str] = ()
     seed: int = 0
-    methods: Sequence[StageChoice] = (TOP_K, "default", "non-local-means")
+    methods: Sequence[MethodChoice] = (TOP_K, "default", "non-local-means")
     k: Sequence[int | Literal["auto"]] = (2, 5, 10, 20, 40)
     patch: Sequence[int | Sequence[int]] = ()
     stages: Sequence[StageChoice] = ()
@@ -42,13 +66,18 @@ class Settings:
     exclude: Sequence[str] = ()
     columns: Sequence[str] = ()
     encoding: str | None = None
+    modules: Sequence[str | Path] = ()
+    names: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in LISTS:
-            given = getattr(self, name)
-            values = given if isinstance(given, list | tuple | range) else [given]
-            distinct = [value for index, value in enumerate(values) if value not in values[:index]]
-            object.__setattr__(self, name, tuple(values if name in PATH_LISTS else distinct))
+        given = vars(self) | self._without_mappings()
+        for name in (*SOURCE_LISTS, *OPTION_LISTS, "names"):
+            values = given[name] if isinstance(given[name], list | tuple | range) else [given[name]]
+            if name in OPTION_LISTS:
+                values = [value for index, value in enumerate(values) if value not in values[:index]]
+            object.__setattr__(self, name, tuple(values))
+        folders = [str(Path(folder).resolve()) for folder in self.modules]
+        sys.path += [folder for folder in folders if folder not in sys.path]  # last, so that they shadow nothing
         self._check()
 
     @property
@@ -56,62 +85,49 @@ class Settings:
         """The options with which the files are read."""
         return {name: getattr(self, name) for name in READING}
 
-    def to_toml(self, folder: Path | None, **records: Mapping[str, str]) -> str:
-        """The text of a settings file in `folder`, to which its paths are relative. With None they stay as they are."""
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        for name in PATH_LISTS:
-            values[name] = [_seen_from(folder, Path(path)) for path in values[name]]
-        values["channel_axis"] = {None: "none", "auto": None}.get(values["channel_axis"], values["channel_axis"])
-        lines = [f"{name} = {_toml(value)}" for name, value in values.items() if value not in (None, (), [])]
-        for title, record in records.items():
-            lines += ["", f"[{title}]", *(f"{_toml(key)} = {_toml(value)}" for key, value in record.items())]
-        return "\n".join([*lines, ""])
+    @property
+    def input_names(self) -> list[str]:
+        """A different name for each input."""
+        own = [Path(each).name if is_path(each) else f"array {at}" for at, each in enumerate(self.inputs, 1)]
+        names, seen = [], Counter[str]()
+        for name in self.names or own:
+            seen[name] += 1
+            names.append(numbered(name, seen[name]))
+        return names
+
+    def _without_mappings(self) -> dict[str, Any]:
+        """The lists that stand for the fields which were given as mappings from names."""
+        lists: dict[str, Any] = {}
+        if isinstance(self.inputs, Mapping):
+            lists |= {"inputs": [*self.inputs.values()], "names": [*map(str, self.inputs)]}
+        if isinstance(self.references, Mapping):
+            if not isinstance(self.inputs, Mapping) or self.inputs.keys() != self.references.keys():
+                raise OptionError("references that are named need inputs of the same names")
+            lists["references"] = [self.references[name] for name in self.inputs]
+        if isinstance(self.methods, Mapping) and all(map(callable, self.methods.values())):
+            lists["methods"] = [{"name": str(name), "function": each} for name, each in self.methods.items()]
+        return lists
 
     def _check(self) -> None:
         if not self.inputs or not self.methods or not self.k:
             raise OptionError("an experiment needs at least one input, one method and one k")
         if self.references and self.noise:
             raise OptionError("give either noise to add, or references for inputs that are noisy already; not both")
-        if self.references and len(self.references) != len(self.inputs):
-            raise OptionError(f"{len(self.inputs)} input(s) need as many references, not {len(self.references)}")
+        for name in ("references", "names"):
+            if (count := len(getattr(self, name))) not in (0, len(self.inputs)):
+                raise OptionError(f"{len(self.inputs)} input(s) need as many {name}, not {count}")
         check_count("seed", self.seed, least=0)
         for recipe in self.noise:
-            parse_noise(recipe)
+            if recipe != THINNING:
+                parse_noise(recipe)
         for k in self.k:
             Truncate(k)
         for size in self.patch:
             Patches(size)
-        for method in self.methods:
-            Method.of(method)
+        chosen_methods(self.methods)
         for stage in self.stages:
             chosen_stage(stage)
 
 
-def read_settings(path: str | Path) -> dict[str, Any]:
-    """The arguments of `Settings` that a TOML file gives. Its paths are relative to the file."""
-    known = [field.name for field in dataclasses.fields(Settings)]
-    given = {name.replace("-", "_"): value for name, value in read_toml(path).items() if name not in RECORDS}
-    for name in given.keys() - known:
-        raise OptionError(f"{path} has the unknown setting '{name}'; the settings are {', '.join(known)}")
-    for name in given.keys() & PATH_LISTS:
-        listed = given[name] if isinstance(given[name], list) else [given[name]]
-        given[name] = [Path(path).parent / str(entry) for entry in listed]
-    if given.get("channel_axis") == "none":
-        given["channel_axis"] = None
-    return given
-
-
-def _seen_from(folder: Path | None, path: Path) -> Path:
-    return Path(os.path.relpath(path.parent.resolve(), folder.resolve()), path.name) if folder else path
-
-
-def _toml(value: Any) -> str:
-    if dataclasses.is_dataclass(value):  # a stage
-        options = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        value = {"name": f"{type(value).__module__}:{type(value).__qualname__}", **options}
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items() if item is not None) + "}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    # TOML's strings, numbers and booleans are written as JSON's are.
-    return json.dumps(value.as_posix() if isinstance(value, Path) else value, ensure_ascii=False, default=str)
+def is_path(source: object) -> bool:
+    return isinstance(source, str | PathLike)

@@ -1,19 +1,25 @@
 """The components, drawn as what they are: patches, waveforms or spectra."""
 
+import itertools
 import math
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.errors import check_number
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
+from pcadenoise.core.spread import spread
 from pcadenoise.jobs.analyse import Analysis
-from pcadenoise.report.style import BLUE, MUTED, plain
+from pcadenoise.report.display import channel_names, time_axis
+from pcadenoise.report.style import MUTED, PALETTE, legend_above, plain
+from pcadenoise.report.traces import Traces
 
 PATCHES_SHOWN = 32
 CURVES_SHOWN = 8
 WHITE = 1.25  # times the largest entry, so that a flat component shows against the page
-MOST_LINES = 16  # overlaid in one component's lane
+MOST_LINES = 4  # overlaid in one component's lane
+LONGEST_SIDE = 128  # samples of a patch that are drawn; a larger one is thinned
 
 
 def components_are(analysis: Analysis) -> str:
@@ -24,21 +30,38 @@ def components_are(analysis: Analysis) -> str:
     return "spectra" if len(size) == 1 or channels > MAX_PICTURE_CHANNELS else "patches"
 
 
-def plot_components(ax: Axes, analysis: Analysis) -> None:
-    """The leading components, each scaled to its own largest entry."""
-    size, channels = analysis.run.grid.size, analysis.run.data.channels
-    leading = analysis.run.basis.components[:PATCHES_SHOWN]
-    boxes = (leading / np.abs(leading).max(axis=1, keepdims=True)).reshape(-1, *size, channels)
+def plot_components(ax: Axes, analysis: Analysis, first: int = 1) -> None:
+    """The components from number `first` on, each scaled to its own largest entry."""
+    run, view = analysis.run, component_view(analysis)
+    check_number("first, a component's number,", first, 1, len(analysis.eigenvalues))
+    rows = run.basis.components[first - 1 :][:PATCHES_SHOWN]
+    boxes = (rows / np.abs(rows).max(axis=1, keepdims=True)).reshape(-1, *run.grid.size, run.data.channels)
+    if not isinstance(view, Traces):
+        step = math.ceil(max(run.grid.size) / LONGEST_SIDE)
+        _plot_patches(ax, boxes[..., ::step, ::step, :], first)
+    elif components_are(analysis) == "waveforms":
+        _plot_curves(ax, boxes, view, first)
+    else:
+        _plot_curves(ax, boxes.reshape(len(boxes), -1, run.data.channels).swapaxes(1, 2), view, first)
+
+
+def component_view(analysis: Analysis) -> Traces | list[tuple[str, list[int]]]:
+    """How one component is shown with its channels apart: lanes, or named pictures with their red, green and blue."""
+    size, channels, metadata = analysis.run.grid.size, analysis.run.data.channels, analysis.run.source.metadata
+    names = channel_names(metadata, range(channels), with_units=False)
     match components_are(analysis):
-        case "patches":
-            _plot_patches(ax, boxes)
         case "waveforms":
-            _plot_curves(ax, boxes, np.arange(size[0]), "Sample in the patch")
-        case _:
-            _plot_curves(ax, boxes.reshape(len(boxes), -1, channels).swapaxes(1, 2), *_bands(analysis))
+            times, label = time_axis(np.arange(size[0]), metadata)
+            return Traces(-np.ones(channels), np.ones(channels), names, times, f"{label} in the patch")
+        case "spectra":
+            return Traces(-np.ones(1), np.ones(1), ["Weight"], *_bands(analysis))
+    if channels == 3 and not metadata.get("channel_names"):
+        names = ["Red", "Green", "Blue"]
+    apart = [(name if channels > 1 else "", [channel] * 3) for channel, name in enumerate(names)]
+    return [("Together", [0, 1, 2]), *apart] if channels == 3 else apart
 
 
-def _plot_patches(ax: Axes, boxes: Array) -> None:
+def _plot_patches(ax: Axes, boxes: Array, first: int) -> None:
     """A numbered mosaic about mid-grey. A volume's slices, or channels that are not colours, lie side by side."""
     is_colour = boxes.shape[-1] == 3
     planes = boxes[..., None, :] if is_colour else boxes[..., None].repeat(3, axis=-1)
@@ -56,20 +79,22 @@ def _plot_patches(ax: Axes, boxes: Array) -> None:
     for index, tile in enumerate(tiles[: rows * columns]):
         left, top = 1.15 * (index % columns), (aspect + label_room) * (index // columns)
         ax.imshow((0.5 + tile / WHITE / 2).clip(0, 1), extent=(left, left + 1, top + aspect, top), interpolation="none")
-        ax.text(left + 0.5, top + aspect + 0.1 * label_room, str(index + 1), ha="center", va="top", size=8, c=MUTED)
+        ax.text(left + 0.5, top + aspect + 0.1 * label_room, str(first + index), ha="center", va="top", size=8, c=MUTED)
     ax.set(xlim=(0, 1.15 * columns - 0.15), ylim=(rows * (aspect + label_room), 0))
     ax.set_axis_off()
 
 
-def _plot_curves(ax: Axes, curves: Array, positions: Array, label: str) -> None:
-    """`curves` (component, position, line), each component in a lane of its own."""
-    curves = curves[:CURVES_SHOWN, :, :: math.ceil(curves.shape[-1] / MOST_LINES)]
-    alpha = max(0.35, 1 / math.sqrt(curves.shape[-1]))
-    for lane, lines in enumerate(curves):
-        ax.plot(positions, lane - 0.45 * lines, color=BLUE, linewidth=1.1, alpha=alpha)
-    ax.set_yticks(range(len(curves)), [str(lane + 1) for lane in range(len(curves))])
-    ax.set(xlabel=label, ylabel="Component", ylim=(len(curves) - 0.4, -0.6))
+def _plot_curves(ax: Axes, curves: Array, view: Traces, first: int) -> None:
+    """`curves` (component, position, line), each component in a lane of its own and each line in a colour."""
+    lanes, lines = range(min(len(curves), CURVES_SHOWN)), spread(curves.shape[-1], MOST_LINES)
+    for lane, (line, colour) in itertools.product(lanes, zip(lines, PALETTE, strict=False)):
+        label = plain(view.names[line], 14) if lane == 0 and len(view.names) > 1 else None
+        ax.plot(view.positions, lane - 0.45 * curves[lane, :, line], color=colour, linewidth=1.1, label=label)
+    ax.set_yticks(lanes, [str(first + lane) for lane in lanes])
+    ax.set(xlabel=plain(view.label), ylabel="Component", ylim=(len(lanes) - 0.4, -0.6))
     ax.grid(axis="x", visible=False)
+    if len(view.names) > 1:
+        legend_above(ax)
 
 
 def _bands(analysis: Analysis) -> tuple[Array, str]:
@@ -80,4 +105,4 @@ def _bands(analysis: Analysis) -> tuple[Array, str]:
     except (KeyError, ValueError):
         return np.arange(channels), "Band" if analysis.run.layout.kind == "cube" else "Channel"
     units = header.get("wavelength units")
-    return wavelengths, f"Wavelength ({plain(units)})" if units else "Wavelength"
+    return wavelengths, f"Wavelength ({units})" if units else "Wavelength"

@@ -7,9 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.core.excerpt import Excerpt
+from pcadenoise.core.rank import NEGLIGIBLE
 from pcadenoise.jobs.analyse import Analysis
-from pcadenoise.report.display import ERROR_COLOURS, Display, display_for
-from pcadenoise.report.spectrum import ROUND_OFF, component_axis, mark_k
+from pcadenoise.report.display import ERROR_COLOURS, Display, display_for, time_axis
+from pcadenoise.report.spectrum import component_axis, mark_k
 from pcadenoise.report.style import BLUE, INK, MARKERS, MUTED, ORANGE, RED, SKY, log_axis, plain
 
 CODEC_COLOURS = {"compress --psnr": BLUE, "compress -k": SKY, "AVIF": RED, "WebP": ORANGE, "JPEG": MUTED}
@@ -21,10 +23,14 @@ def plot_error_identity(ax: Axes, analysis: Analysis) -> None:
     ranks = np.arange(1, len(basis.eigenvalues) + 1)
     lost = np.array([basis.variance_lost(k) for k in ranks.tolist()])
     measured_at, errors = np.transpose([(step.k, step.measures["projection_error"]) for step in analysis.steps])
-    least = ROUND_OFF * basis.variance_total if lost[0] > ROUND_OFF * basis.variance_total else -1
+    least = NEGLIGIBLE * basis.variance_total if lost[0] > NEGLIGIBLE * basis.variance_total else -1
     ax.plot(ranks[lost > least], lost[lost > least], color=BLUE, label="variance lost")
     rings = {"color": RED, "markersize": 7, "markerfacecolor": "none", "label": "measured error"}
     ax.plot(measured_at[errors > least], errors[errors > least], "o", **rings)  # type: ignore[arg-type]
+    if analysis.is_basis_given:
+        ax.plot(
+            ranks, np.where(analysis.projection_errors > least, analysis.projection_errors, np.nan), color=RED, lw=1
+        )
     component_axis(ax, len(ranks))
     if least > 0:
         log_axis(ax, "y")
@@ -84,13 +90,16 @@ def plot_error_map(ax: Axes, analysis: Analysis, k: int | None = None) -> None:
     """Where in the excerpt the reconstruction from `k` components misses."""
     error, label = analysis.step(k).error, "Error (RMS over channels)"
     if error.ndim == 1:
-        ax.plot(analysis.run.excerpt.region.start[0] + np.arange(len(error)), error, color=RED, linewidth=0.8)
-        ax.set(xlabel="Sample", ylabel=label)
+        samples = analysis.run.excerpt.region.start[0] + np.arange(len(error))
+        times, time_label = time_axis(samples, analysis.run.source.metadata)
+        ax.plot(times, error, color=RED, linewidth=0.8)
+        ax.set(xlabel=time_label, ylabel=label)
     else:
         ax.figure.colorbar(ax.imshow(error, cmap=ERROR_COLOURS, vmin=0, interpolation="nearest"), label=label)
         ax.set_axis_off()
 
 
-def display_of(analysis: Analysis) -> Display:
+def display_of(analysis: Analysis, excerpt: Excerpt | None = None) -> Display:
     run = analysis.run
-    return display_for(run.excerpt.shown(run.data), run.source.metadata.get("colour"))
+    excerpt = excerpt or run.excerpt
+    return display_for(excerpt.shown(run.data), excerpt, run.source.metadata)

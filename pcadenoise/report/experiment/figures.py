@@ -1,6 +1,5 @@
 """The figures of an experiment. Each draws on a matplotlib axes; by default, for the experiment's first noise."""
 
-import math
 from collections import defaultdict
 from typing import Any
 
@@ -11,23 +10,27 @@ from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.jobs.experiment import Experiment
 from pcadenoise.jobs.experiment.ranking import Standing, best_of_each_method, rankings
 from pcadenoise.report.spectrum import component_axis
-from pcadenoise.report.style import MARKERS, MUTED, PALETTE, log_axis, plain
+from pcadenoise.report.style import INK, MARKERS, MUTED, PALETTE, legend_above, plain
 
 DASHES = ("-", "--", "-.", ":")
 MOST_SERIES = 8  # more would leave no room beside their legend
+MOST_DOTS = 30  # for one method; of more inputs, evenly ranked ones are drawn
 
 
 def plot_ranking(ax: Axes, experiment: Experiment, noise: str | None = None) -> None:
-    """Each method's gain over the noisy input, at its best setting."""
-    leaders = _leaders(experiment, noise)
-    gains = [standing.gain if math.isfinite(standing.gain) else 0 for standing in leaders]
-    bars = ax.barh(range(len(leaders)), gains, 0.62, color=[_look(experiment, each)["color"] for each in leaders])
-    for bar, standing in zip(bars, leaders, strict=True):
-        end = (max(0, bar.get_width()), bar.get_center()[1])
-        ax.annotate(f"{standing.gain:+.2f}", end, (3, 0), textcoords="offset points", va="center")
+    """Each method's mean gain over the noisy input, at its best setting, with a dot for each input."""
+    leaders, low, high = _leaders(experiment, noise), 0.0, 0.0
+    for row, standing in enumerate(leaders):
+        gains = np.nan_to_num(standing.gains, posinf=0)
+        ax.barh(row, gains.mean(), 0.62, color=_look(experiment, standing)["color"])
+        if len(gains) > 1:
+            dots = np.quantile(gains, np.linspace(0, 1, min(len(gains), MOST_DOTS)), method="nearest")
+            ax.plot(dots, np.full(len(dots), row), "o", color=INK, markeredgecolor="white", markeredgewidth=0.5)
+        ax.annotate(standing.gain_text, (max(0, *gains), row), (5, 0), textcoords="offset points", va="center")
+        low, high = min(low, *gains), max(high, *gains)
     ax.set_yticks(range(len(leaders)), [plain(each.variant, 40).replace(", patch", ",\npatch") for each in leaders])
-    low, high = min(0, *gains), max(0, *gains)
-    ax.set(xlabel="Gain in PSNR (dB)", xlim=(1.05 * low, high + 0.22 * (high - low or 1)))
+    label_share = 0.055 * max(len(each.gain_text) for each in leaders)
+    ax.set(xlabel="Gain in PSNR (dB)", xlim=(1.05 * low, high + label_share * (high - low or 1)))
     ax.set_ylim(max(len(leaders), 3) - 0.5, -0.5)
     ax.grid(axis="y", visible=False)
 
@@ -48,18 +51,27 @@ def plot_psnr_against_k(ax: Axes, experiment: Experiment, noise: str | None = No
     ax.axhline(ranking[0].noisy_psnr, color=MUTED, linestyle=":", label="noisy input")
     component_axis(ax, round(max(each.mean("k") or 1 for each in ranking)))
     ax.set(xlabel="Components kept, k", ylabel="PSNR (dB)")
-    _legend_above(ax)
+    legend_above(ax)
 
 
 def plot_psnr_against_time(ax: Axes, experiment: Experiment, noise: str | None = None) -> None:
     """Each method at its best setting: higher and further left is better."""
     for standing in _leaders(experiment, noise):
         look = _look(experiment, standing)
-        ax.plot(standing.mean("seconds") or 0, standing.psnr, ls="", ms=8, label=plain(standing.method, 22), **look)
-    log_axis(ax, "x")
-    ax.set(xlabel="Seconds per input", ylabel="PSNR (dB)")
+        ax.plot(
+            standing.mean("seconds") or 0,
+            standing.psnr,
+            ls="",
+            ms=8,
+            clip_on=False,
+            label=plain(standing.method, 22),
+            **look,
+        )
     ax.margins(0.12)
-    _legend_above(ax)
+    ax.set_xlim(0, 1.1 * ax.dataLim.xmax)
+    ax.locator_params(axis="x", nbins=5)
+    ax.set(xlabel="Seconds per input", ylabel="PSNR (dB)")
+    legend_above(ax)
 
 
 def plot_gain_by_noise(ax: Axes, experiment: Experiment) -> None:
@@ -72,10 +84,12 @@ def plot_gain_by_noise(ax: Axes, experiment: Experiment) -> None:
     for index, (method, entries) in enumerate(shown):
         gains, rows = zip(*((standing.gain, row) for standing, row in entries), strict=True)
         nudged = np.add(rows, 0.5 * ((index + 0.5) / len(shown) - 0.5))  # so that equal gains do not hide each other
+        spreads = [standing.gain_spread or 0 for standing, _ in entries]
+        ax.errorbar(gains, nudged, xerr=spreads, ls="", color=_look(experiment, entries[0][0])["color"], lw=1)
         ax.plot(gains, nudged, ls="", ms=6, label=plain(method, 22), **_look(experiment, entries[0][0]))
     ax.set_yticks(range(len(noises)), [plain(noise, 24) for noise in noises])
     ax.set(xlabel="Gain in PSNR (dB)", ylim=(len(noises) - 0.5, -0.5))
-    _legend_above(ax)
+    legend_above(ax)
 
 
 def _ranking(experiment: Experiment, noise: str | None) -> list[Standing]:
@@ -94,9 +108,3 @@ def _look(experiment: Experiment, standing: Standing) -> dict[str, Any]:
     index = list(dict.fromkeys(trial.method for trial in experiment.trials)).index(standing.method)
     turn, place = divmod(index, len(PALETTE))
     return {"color": PALETTE[place], "marker": MARKERS[(place + turn) % len(MARKERS)]}
-
-
-def _legend_above(ax: Axes) -> None:
-    longest = max(map(len, ax.get_legend_handles_labels()[1]))
-    spacing: dict[str, Any] = {"columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.6, "borderaxespad": 0.2}
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3 if longest <= 15 else 2, **spacing)

@@ -1,69 +1,74 @@
 """An experiment's files: its page, its results and the settings that reproduce it."""
 
-import dataclasses
-from collections import defaultdict
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pcadenoise.core.arrays import Array
-from pcadenoise.jobs.experiment import Settings
-from pcadenoise.jobs.experiment.cases import Case
-from pcadenoise.jobs.experiment.ranking import Standing, best_of_each_method, rankings
-from pcadenoise.jobs.experiment.runner import COLUMNS, Experiment, Trial
+from pcadenoise.jobs.experiment.methods import chosen_methods
+from pcadenoise.jobs.experiment.ranking import Standing, rankings
+from pcadenoise.jobs.experiment.runner import COLUMNS, Experiment
+from pcadenoise.jobs.experiment.settings_file import fits_a_file, python_call, settings_text
 from pcadenoise.report.charts import Chart
-from pcadenoise.report.display import Picture, display_for
 from pcadenoise.report.experiment import figures
+from pcadenoise.report.experiment.crops import crops
 from pcadenoise.report.page import render_page, write_page
 from pcadenoise.report.sheets import write_records
+from pcadenoise.stages.baselines import Baseline
 
 PAGE, RESULTS, SETTINGS = FILES = ("report.html", "results.csv", "settings.toml")
 MOST_NOISES = 12  # with a section of their own on the page
-MOST_CROPS = 30  # denoised ones, each with its residual, which keeps the page under 5 MB
-UNRANKED = (*COLUMNS, "mse", "max_error")  # any other measure is a user's own
-
-
-@dataclass(frozen=True)
-class Crop:
-    """Pictures are data URIs."""
-
-    label: str
-    psnr: float | None
-    picture: str
-    residual: str | None
+MOST_ROWS = 100  # in each one's table
+UNRANKED = (*COLUMNS, "mse", "max_error", "other_half_mse")  # any other measure is a user's own
 
 
 def write_experiment(experiment: Experiment, folder: str | Path) -> None:
-    """Write report.html, results.csv and settings.toml into `folder`, replacing any that are there."""
+    """Write report.html, results.csv and settings.toml into a folder, replacing any that are there.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        What `run_experiment` returned.
+    folder : path
+        It is made if need be.
+
+    Examples
+    --------
+    >>> write_experiment(pca.run_experiment([np.sin(np.arange(2000) / 20)], methods=["wavelet"]), "sine")
+    """
     folder, page = Path(folder), experiment_page(experiment)
     folder.mkdir(parents=True, exist_ok=True)
     records = {"versions": experiment.versions, "checksums": experiment.checksums}
     write_records(folder / RESULTS, experiment.records)
-    write_page(folder / SETTINGS, experiment.settings.to_toml(folder, **records))
+    write_page(folder / SETTINGS, settings_text(experiment.settings, folder, **records))
     write_page(folder / PAGE, page)
 
 
 def experiment_page(experiment: Experiment) -> str:
     """The experiment as one self-contained HTML page."""
-    ranked = rankings(experiment)
-    cases = list(dict.fromkeys(trial.case for trial in experiment.trials))
-    own = list(dict.fromkeys(key for trial in experiment.trials for key in trial.measures if key not in UNRANKED))
+    settings, trials, ranked = experiment.settings, experiment.trials, rankings(experiment)
+    shown = dict(list(ranked.items())[:MOST_NOISES])
+    cases, tried = list(dict.fromkeys(trial.case for trial in trials)), {trial.method for trial in trials}
+    own = list(dict.fromkeys(key for trial in trials for key in trial.measures if key not in UNRANKED))
+    methods = [method for method in chosen_methods(settings.methods) if method.name in tried]
     return render_page(
         "experiment.html",
         experiment_charts(experiment),
         experiment=experiment,
         inputs=list(dict.fromkeys(case.input for case in cases)),
-        methods=list(dict.fromkeys(trial.method for trial in experiment.trials)),
+        methods=methods,
+        told=[method.name for method in methods if isinstance(method.stage, Baseline)],
         noise_count=len(ranked),
-        rankings=dict(list(ranked.items())[:MOST_NOISES]),
-        header=["Method", "PSNR (dB)", "Gain (dB)", "SSIM", "Seconds", "Variance lost", *own],
-        rows={
-            noise: [_row(each, len(ranking[0].trials), own) for each in ranking] for noise, ranking in ranked.items()
-        },
+        rankings=shown,
+        tables={noise: _table(ranking, own) for noise, ranking in shown.items()},
         cases=cases,
-        crops=_crops(ranked),
-        settings=_without_folders(experiment.settings).to_toml(None, versions=experiment.versions),
+        crops=crops(shown),
+        call=None if fits_a_file(settings) else python_call(settings),
+        settings=settings_text(settings, None, versions=experiment.versions),
     )
+
+
+def main_chart(experiment: Experiment) -> Chart:
+    """The ranking under the first noise, for a notebook."""
+    return Chart("ranking", "Ranking", partial(figures.plot_ranking, experiment=experiment))
 
 
 def experiment_charts(experiment: Experiment) -> list[Chart]:
@@ -84,44 +89,22 @@ def experiment_charts(experiment: Experiment) -> list[Chart]:
     return charts
 
 
-def _without_folders(settings: Settings) -> Settings:
-    inputs = [Path(path).name for path in settings.inputs]
-    references = [Path(path).name for path in settings.references]
-    if set(references) & set(inputs):
-        references = [f"clean/{name}" for name in references]
-    return dataclasses.replace(settings, inputs=inputs, references=references)
+def _table(ranking: list[Standing], own: list[str]) -> tuple[list[str], list[list[object]]]:
+    """The header and the rows, less any column that is empty."""
+    rows = [_row(standing, len(ranking[0].trials), own) for standing in ranking[:MOST_ROWS]]
+    header = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    return header, [[row[name] for name in header] for row in rows]
 
 
-def _row(standing: Standing, inputs: int, own: list[str]) -> list[object]:
-    count = len(standing.trials)
-    label = standing.variant if count == inputs else f"{standing.variant} ({count} of {inputs} inputs)"
-    ssim, seconds = standing.mean("ssim"), standing.mean("seconds")
-    scores = [f"{standing.psnr:.2f}", f"{standing.gain:+.2f}", ssim and f"{ssim:.4f}", f"{seconds:.3f}"]
-    return [label, *scores, *map(standing.mean, ["variance_lost", *own])]
-
-
-def _crops(ranked: dict[str, list[Standing]]) -> dict[Case, list[Crop]]:
-    """The best variant of each method on the first cases. Every noise is shown on one input before any on a second."""
-    leaders: dict[Case, list[Trial]] = defaultdict(list)
-    turns: dict[Case, int] = {}
-    for ranking in ranked.values():
-        for standing in best_of_each_method(ranking):
-            for turn, trial in enumerate(standing.trials):
-                leaders[trial.case].append(trial)
-                turns.setdefault(trial.case, turn)
-    count = max(1, MOST_CROPS // max((len(trials) + 1 for trials in leaders.values()), default=1))
-    return {case: _crops_of(case, leaders[case]) for case in sorted(turns, key=turns.__getitem__)[:count]}
-
-
-def _crops_of(case: Case, trials: list[Trial]) -> list[Crop]:
-    clean = display_for(case.clean, case.colour_model)
-    display = clean if isinstance(clean, Picture) else display_for(case.noisy)  # traces must not leave their lanes
-
-    def removed(result: Array) -> str:
-        return display.embed_residual(case.noisy, result, case.figures["true_sigma"] or 0)
-
-    return [
-        Crop("noisy", case.figures["noisy_psnr"], display.embed(case.noisy), None),
-        Crop("clean", None, display.embed(case.clean), removed(case.clean)),
-        *(Crop(each.variant, each.measures["psnr"], display.embed(each.crop), removed(each.crop)) for each in trials),
-    ]
+def _row(standing: Standing, inputs: int, own: list[str]) -> dict[str, object]:
+    count, ssim, gains = len(standing.trials), standing.mean("ssim"), standing.gains
+    return {
+        "Method": standing.variant if count == inputs else f"{standing.variant} ({count} of {inputs} inputs)",
+        "PSNR (dB)": f"{standing.psnr:.2f}",
+        "Gain (dB)": standing.gain_text,
+        "Least and most": f"{min(gains):+.2f} to {max(gains):+.2f}" if count > 1 else None,
+        "SSIM": ssim and f"{ssim:.4f}",
+        "Seconds": f"{standing.mean('seconds'):.3f}",
+        "Variance lost": standing.mean("variance_lost"),
+        **{name: standing.mean(name) for name in own},
+    }
