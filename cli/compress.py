@@ -24,6 +24,7 @@ Examples:
   pcadenoise compress stacks/ --max-error 0 -o archive/
 """
 EXTENSION = ".pcaz"
+RATES = ("k", "variance", "psnr", "size", "max_error", "within_noise")
 
 
 @click.command(epilog=EXAMPLES)
@@ -34,6 +35,9 @@ EXTENSION = ".pcaz"
 @click.option("--psnr", type=float, metavar="DB", help="The least PSNR of the decoded samples.")
 @click.option("--size", metavar="BYTES", help="The largest file size, such as 20000 or 200k.")
 @click.option("--max-error", type=float, metavar="E", help="The largest error of any sample; 0 is lossless.")
+@click.option(
+    "--within-noise", type=float, metavar="SHARE", help="The error as a share of the noise, everywhere, such as 0.5."
+)
 @click.option("--denoise", is_flag=True, help="Remove the noise first.")
 @click.option("--preview", type=click.Path(), metavar="FILE", help="Also write what the file decodes to.")
 @options.patch
@@ -46,8 +50,8 @@ def compress(
 ) -> None:
     """Write a compressed .pcaz file.
 
-    Give at most one of -k, --variance, --psnr, --size and --max-error. With none, 8-bit pictures get 40 dB,
-    measurements stay within half their own noise, and labels are lossless.
+    Give at most one of -k, --variance, --psnr, --size, --max-error and --within-noise. With none, an 8-bit colour
+    photo gets 40 dB, and everything else is lossless.
     """
     from pcadenoise import io
     from pcadenoise.jobs.compress import compression_pipeline
@@ -68,6 +72,8 @@ def compress(
         lines = summary_lines(run.measures)
         if source.is_file() and data.metadata["format"] != "envi":  # whose samples are in a second file
             lines["size"] += _against_input(run.measures["bytes"], source.stat().st_size)
+        if not run.measures["max_error"] and all(rate[name] is None for name in RATES):
+            lines["smaller"] = "with some loss: --within-noise 0.5, --max-error E, --psnr DB or --size BYTES"
         if preview_target:
             lines["preview"] = f"{preview_target}{loss_in(preview_target, run.record())}"
         figures = {"output": target, **run.measures}

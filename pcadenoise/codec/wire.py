@@ -10,6 +10,7 @@ import numpy as np
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.errors import PcaDenoiseError
 
+VERSION = 2  # of the format, as it is written; every earlier one is read
 LONGEST_NUMBER = 10  # bytes; enough for 64 bits and a sign
 PROBE_BYTES = 2**18  # how much of a string is tried before LZMA, which is slow on noise, gets all of it
 LARGEST_DICTIONARY = 2**22
@@ -65,8 +66,8 @@ def packing_estimate(content: bytes) -> float:
 class Reader:
     """Reads fields in order, and refuses any that is out of range or cut short."""
 
-    def __init__(self, content: bytes) -> None:
-        self._content, self.position = content, 0
+    def __init__(self, content: bytes, version: int = VERSION) -> None:
+        self._content, self.position, self.version = content, 0, version
 
     def take(self, count: int) -> bytes:
         require(count <= len(self._content) - self.position, "a field is cut short")
@@ -92,6 +93,10 @@ class Reader:
 
     def string(self) -> bytes:
         return self.take(self.number())
+
+    def inner(self) -> "Reader":
+        """For the fields that a string holds."""
+        return Reader(self.string(), self.version)
 
     def array(self, dtype: np.dtype[Any], shape: Shape) -> Array:
         return _as_array(self.take(math.prod(shape) * dtype.itemsize), dtype, shape)

@@ -52,12 +52,13 @@ def _fingerprint(subpackage: str) -> int:
 
 
 class _Announcer(event.Listener):
-    """Logs, once, that a kernel was not in the cache."""
+    """Logs, once, that one of our kernels was not in the cache."""
 
     announced = False
 
-    def on_start(self, _: event.Event) -> None:
-        if not self.announced:
+    def on_start(self, started: event.Event) -> None:
+        is_ours = str(started.data["dispatcher"].py_func.__module__).startswith("pcadenoise.")
+        if is_ours and not self.announced:
             self.announced = True
             logging.getLogger("pcadenoise").warning("Compiling for this processor, once; later runs start at once.")
 

@@ -29,24 +29,25 @@ def compression_pipeline(
     psnr: float | None = None,
     size: int | str | None = None,
     max_error: float | None = None,
+    within_noise: float | None = None,
     patch: int | Sequence[int] | None = None,
     denoise: bool = False,
     stages: Iterable[Stage] = (),
 ) -> Pipeline:
     """The stages behind `compress`, followed by `stages`, which can measure `run.result`."""
-    check_one_rate(k=k, variance=variance, psnr=psnr, size=size, max_error=max_error)
+    check_one_rate(k=k, variance=variance, psnr=psnr, size=size, max_error=max_error, within_noise=within_noise)
     steps: list[Stage] = []
     if denoise:
         from pcadenoise.jobs.denoise import denoising_pipeline
 
         steps += [*denoising_pipeline().stages, _TakeResult()]
-    elif k == "auto":
+    elif k == "auto" or within_noise is not None:
         steps.append(EstimateNoise())
     if k is not None or variance is not None:
         steps += [Patches(patch), Fit(), Truncate(k, variance), VarianceLost(), ReconstructionError(), Quantise()]
     elif patch is not None:
         raise OptionError("patch goes with k or variance; the other rates choose their patches region by region")
-    return Pipeline([*steps, Encode(psnr, size, max_error), *stages])
+    return Pipeline([*steps, Encode(psnr, size, max_error, within_noise), *stages])
 
 
 def compress(
@@ -57,6 +58,7 @@ def compress(
     psnr: float | None = None,
     size: int | str | None = None,
     max_error: float | None = None,
+    within_noise: float | None = None,
     patch: int | Sequence[int] | None = None,
     denoise: bool = False,
     channel_axis: ChannelAxis = "auto",
@@ -66,12 +68,20 @@ def compress(
     - `k`, or a share of the `variance`: the top components of patches of side `patch`;
     - `psnr`: at least so many dB, and at most 0.2 more;
     - `size`: at most so many bytes (or "200k"), and at least 95% of them;
-    - `max_error`: no sample further from its source; 0 is lossless.
+    - `max_error`: no sample further from its source; 0 is lossless;
+    - `within_noise`: an error of at most this share of the noise, everywhere.
 
-    With none, 8-bit pictures get 40 dB, labels are lossless, and other data stay within half their own noise.
+    With none, an 8-bit colour photo gets 40 dB, and everything else is lossless.
     `denoise` cleans the data first, and the promise is then about the cleaned data.
     """
     pipeline = compression_pipeline(
-        k=k, variance=variance, psnr=psnr, size=size, max_error=max_error, patch=patch, denoise=denoise
+        k=k,
+        variance=variance,
+        psnr=psnr,
+        size=size,
+        max_error=max_error,
+        within_noise=within_noise,
+        patch=patch,
+        denoise=denoise,
     )
     return pipeline.run(data, channel_axis=channel_axis).encoded.to_bytes()

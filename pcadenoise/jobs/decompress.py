@@ -42,13 +42,11 @@ def open_compressed(path: str | os.PathLike[str]) -> Data:
 
 def describe_compressed(path: str | os.PathLike[str]) -> dict[str, Any]:
     """What the header of a .pcaz file says, as JSON values."""
-    from pcadenoise.codec.container.file import VERSION
-
     encoded = _open(path)
     header, basis = encoded.header, encoded.header.shared.basis
     source_format = header.metadata.get("format")
     return {
-        "version": VERSION,
+        "version": header.shared.version,
         "shape": list(header.shape),
         "axes": header.axes,
         "dtype": header.dtype.name,

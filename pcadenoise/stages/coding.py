@@ -43,18 +43,21 @@ class Quantise(Stage):
 
 @dataclass(frozen=True)
 class Encode(Stage):
-    """Make the .pcaz file: to a `psnr`, a `size` or a `max_error`; else of the scores, or at the default rate."""
+    """Make the .pcaz file: at the rate given; else of the scores, or at the default rate."""
 
     psnr: float | None = None
     size: int | str | None = None
     max_error: float | None = None
+    within_noise: float | None = None
 
     def __post_init__(self) -> None:
-        check_one_rate(psnr=self.psnr, size=self.size, max_error=self.max_error)
+        check_one_rate(**vars(self))
         if self.psnr is not None:
             check_number("psnr, in dB,", self.psnr, 0, MOST_PSNR)
         if self.max_error is not None:
             check_number("max_error", self.max_error)
+        if self.within_noise is not None:
+            check_number("within_noise, a share of the noise,", self.within_noise, 0, 1)
         if self.size is not None:
             parse_size(self.size)
 
@@ -65,7 +68,8 @@ class Encode(Stage):
         return run.measured(bytes=size, ratio=raw / size, **compressed.errors.measures(run.summary.peak))
 
     def _compressed(self, run: Run) -> "Compressed":
-        from pcadenoise.codec.rate.defaults import compress_by_default
+        from pcadenoise.codec.rate.photos import compress_by_default
+        from pcadenoise.codec.tiles.tolerance import Tolerance
 
         if self.psnr is not None:
             return _compressor(run).at_psnr(float(self.psnr))
@@ -73,6 +77,9 @@ class Encode(Stage):
             return _compressor(run).at_size(parse_size(self.size))
         if self.max_error is not None:
             return _compressor(run).within(float(self.max_error))
+        if self.within_noise is not None:
+            tolerance = Tolerance(float(self.within_noise), run.noise.brightness, run.noise.levels)
+            return _compressor(run).within_noise(tolerance)
         if not run.has("basis"):
             return compress_by_default(_compressor(run))
         # Scores that were never quantised, or that a stage has changed since, are quantised now.

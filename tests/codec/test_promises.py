@@ -86,7 +86,14 @@ def test_odd_shapes_dtypes_and_gaps_keep_their_promises(seed):
     finite, axis = np.isfinite(data), rng.choice([None, "auto", 0 if len(shape) > 1 else None])
     span = float(np.ptp(data[finite].astype(float))) if finite.any() else 0
     peak, target = 255 if data.dtype.kind in "iu" and data.itemsize == 1 else span, rng.uniform(5, 140)
-    for options in ({}, {"k": 1}, {"variance": 0.9}, {"size": 400}, {"psnr": target}, {"max_error": span / 9}):
+    for options in (
+        {"within_noise": 1},
+        {"k": 1},
+        {"variance": 0.9},
+        {"size": 400},
+        {"psnr": target},
+        {"max_error": span / 9},
+    ):
         back, size = (
             round_trip(data, channel_axis=axis, **options)
             if finite.mean() > 0.95 or "size" not in options
@@ -143,16 +150,16 @@ def test_integers_beyond_floats_keep_a_bound():
 
 
 @pytest.mark.parametrize(("offset", "unit"), [(1e9, 1), (0, 1e-30), (-5e20, 1e15)])
-@pytest.mark.parametrize("options", [{}, {"psnr": 40}, {"k": 10}])
+@pytest.mark.parametrize("options", [{"within_noise": 0.5}, {"psnr": 40}, {"k": 10}])
 def test_offset_and_unit_do_not_matter(options, offset, unit):
-    data = smooth_and_noisy((90, 70), "f8")
+    data = smooth_and_noisy((90, 70), "f8") + np.random.default_rng(1).normal(0, 0.05, (90, 70))
     plain, size = round_trip(data, **options)
     moved, moved_size = round_trip(data * unit + offset, **options)
     assert moved_size == pytest.approx(size, rel=0.02)
     assert psnr(data, (moved - offset) / unit) == pytest.approx(psnr(data, plain), abs=0.2)
 
 
-@pytest.mark.parametrize("options", [{}, {"psnr": 30}, {"k": 3}, {"size": 1500}, {"max_error": 0.1}])
+@pytest.mark.parametrize("options", [{"within_noise": 0.5}, {"psnr": 30}, {"k": 3}, {"size": 1500}, {"max_error": 0.1}])
 def test_alpha_gaps_constant_channels_and_metadata_are_exact(options):
     samples = smooth_and_noisy((40, 50, 5))
     samples[..., 1], samples[..., 2], samples[..., 4] = 0.123, np.nan, np.arange(50) / 7
@@ -162,26 +169,6 @@ def test_alpha_gaps_constant_channels_and_metadata_are_exact(options):
     assert (back.axes, back.metadata, back.alpha) == ("YXS", metadata, True)
     assert back.samples[..., [1, 2, 4]].tobytes() == samples[..., [1, 2, 4]].tobytes()
     assert np.array_equal(np.isnan(back.samples), np.isnan(samples)) and back.samples[0, 0, 3] == -np.inf
-
-
-def test_the_default_is_40_db_for_photos(photo):
-    assert 40 <= psnr(photo, round_trip(photo)[0]) <= 40.2
-
-
-def test_the_default_keeps_each_channel_within_half_its_noise():
-    rng, sigmas, units = np.random.default_rng(6), np.array([0.001, 0.004, 0.5]), np.array([1e-6, 1, 1e4])
-    data = (np.sin(np.arange(20_000)[:, None] / [40, 50, 60]) + rng.normal(0, sigmas, (20_000, 3))) * units
-    errors = np.sqrt(np.mean((round_trip(data)[0] - data) ** 2, axis=0))
-    allowed = np.minimum(sigmas * units / 2, np.ptp(data, axis=0) / 100)
-    assert (0.75 * allowed < errors).all() and (errors < 1.1 * allowed).all()
-
-
-def test_the_default_is_lossless_for_labels_and_palettes(photo):
-    rng = np.random.default_rng(7)
-    many = np.kron(rng.integers(0, 256, (9, 9)), np.ones((20, 20))).astype("u1")
-    for data in (photo[:99, :99, 0] // 16, rng.random((50, 50)) > 0.5, many):
-        assert np.array_equal(round_trip(data)[0], data)
-    assert np.array_equal(round_trip(pca.Data(photo[:64, :64], "YXS", {"palette": b"x"}))[0], photo[:64, :64])
 
 
 def test_sizes_beside_png(photo):
@@ -224,7 +211,7 @@ def test_a_generous_size_gives_an_exact_file(photo):
 def test_denoising_first_gives_a_smaller_and_cleaner_file(photo):
     clean = photo[:128, 128:256]
     noisy = (clean + np.random.default_rng(9).normal(0, 15, clean.shape)).clip(0, 255).astype("u1")
-    (plain, plain_size), (cleaned, size) = round_trip(noisy), round_trip(noisy, denoise=True)
+    (plain, plain_size), (cleaned, size) = round_trip(noisy, psnr=40), round_trip(noisy, psnr=40, denoise=True)
     assert size < plain_size / 4
     assert psnr(clean, cleaned) > psnr(clean, plain) + 5
 
@@ -262,6 +249,13 @@ def test_more_room_never_costs_quality_and_enough_is_exact(shape):
         assert np.abs(round_trip(data, size=budget)[0] - data).max() < 1e-3
     for budget in (exact, 2 * exact, 10**9):
         assert np.array_equal(round_trip(data, size=budget)[0], data)
+
+
+@pytest.mark.parametrize("share", [0.8, 0.87, 0.95])
+def test_a_size_between_the_finest_grid_and_the_exact_file_is_used(share):
+    data = np.sin(np.arange(90)[:, None] / 9) * np.cos(np.arange(80) / 7)
+    budget = int(share * round_trip(data, max_error=0)[1])
+    assert 0.95 * budget <= round_trip(data, size=budget)[1] <= budget
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -19,13 +19,13 @@ from pcadenoise.codec.wire import numbers, string
 
 
 def parts_of(blob):
-    """The header and the tiles."""
+    """The version, the header and the tiles."""
     encoded = Encoded.open(io.BytesIO(blob))
-    return [encoded.header.content, *map(encoded.shelf.get, encoded.spans)]
+    return [blob[4], encoded.header.content, *map(encoded.store.get, encoded.spans)]
 
 
-def joined(header, *tiles):
-    parts = [b"PCAZ\1" + string(header + numbers(*map(len, tiles))), *tiles]
+def joined(version, header, *tiles):
+    parts = [b"PCAZ" + bytes([version]) + string(header + numbers(*map(len, tiles))), *tiles]
     return b"".join(part + zlib.crc32(part).to_bytes(4, "little") for part in parts)
 
 
@@ -54,7 +54,7 @@ def main(count, seed=0):
     tracemalloc.start()
     for index in range(count):
         parts = list(files[index % len(files)])
-        chosen = rng.integers(1, len(parts)) * (rng.random() < 0.7)
+        chosen = rng.integers(2, len(parts)) if rng.random() < 0.7 else 1
         parts[chosen] = mutated(parts[chosen], rng)
         try:
             np.asarray(pca.decompress(joined(*parts)))

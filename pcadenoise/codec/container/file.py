@@ -3,82 +3,50 @@
 import io
 import itertools
 import math
-import tempfile
-import threading
-import weakref
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 
 from pcadenoise.codec.container.header import Header
+from pcadenoise.codec.container.store import CHECKSUM_BYTES, Span, TileStore, with_checksum
 from pcadenoise.codec.tiles.decoding import decode_tile
-from pcadenoise.codec.wire import LONGEST_NUMBER, Reader, numbers, require, string
+from pcadenoise.codec.wire import LONGEST_NUMBER, VERSION, Reader, numbers, require, string
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import LazySamples
 from pcadenoise.core.regions import Region
-from pcadenoise.core.spool import MEMORY_BYTES
 from pcadenoise.core.tasks import Task
 from pcadenoise.core.tiles import Tiled
 
-MAGIC, VERSION = b"PCAZ", 1
-CHECKSUM_BYTES = 4
+MAGIC = b"PCAZ"
 CHECKED_AT_ONCE = 2**29  # bytes; the tiles of a larger file are checked only as they are decoded
-
-
-class Span(NamedTuple):
-    """Where a tile lies on a shelf; its checksum follows it."""
-
-    start: int
-    length: int
-
-
-class Shelf:
-    """Tiles with their checksums in a file, which it closes: by default a temporary one, in memory while small."""
-
-    def __init__(self, file: IO[bytes] | None = None) -> None:
-        self._file = file or tempfile.SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
-
-    def put(self, content: bytes) -> Span:
-        with self._lock:
-            start = self._file.seek(0, io.SEEK_END)
-            self._file.write(_checked(content))
-        return Span(start, len(content))
-
-    def get(self, span: Span) -> bytes:
-        with self._lock:
-            self._file.seek(span.start)
-            stored = self._file.read(span.length + CHECKSUM_BYTES)
-        require(stored == _checked(stored[: span.length]), "a checksum does not match")
-        return stored[: span.length]
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """A whole .pcaz file, just made or opened. Its tiles stay on their shelf until they are needed."""
+    """A whole .pcaz file, just made or opened. Its tiles stay in their store until they are needed."""
 
     header: Header
-    shelf: Shelf
+    store: TileStore
     spans: Sequence[Span]
 
     @classmethod
     def open(cls, file: IO[bytes]) -> "Encoded":
         """Takes over `file`, and refuses it unless it is whole."""
-        shelf, size = Shelf(file), file.seek(0, io.SEEK_END)
+        store, size = TileStore(file), file.seek(0, io.SEEK_END)
         file.seek(0)
         reader = Reader(start := file.read(len(MAGIC) + 1 + LONGEST_NUMBER))
         if not start.startswith(MAGIC):
             raise PcaDenoiseError("this is not a .pcaz file" + ("; it is empty" if not size else ""))
-        if (version := reader.take(len(MAGIC) + 1)[-1]) != VERSION:
-            raise PcaDenoiseError(f"the .pcaz file has version {version}, and this reads {VERSION}; upgrade pcadenoise")
+        if not 1 <= (version := reader.take(len(MAGIC) + 1)[-1]) <= VERSION:
+            raise PcaDenoiseError(
+                f"the .pcaz file has version {version}, and this reads 1 to {VERSION}; upgrade pcadenoise"
+            )
         length = reader.number()
         require(reader.position + length + CHECKSUM_BYTES <= size, "it is cut short")
-        front = Reader(shelf.get(Span(0, reader.position + length)))
+        front = Reader(store.get(Span(0, reader.position + length)), version)
         front.take(reader.position)
         header = Header.read(front)
         lengths = [front.number() for _ in range(math.prod(header.tile_counts))]
@@ -87,9 +55,9 @@ class Encoded:
         )
         require(end <= size, "it is cut short")
         require(end == size and not front.rest(), "it is longer than its header says")
-        encoded = cls(header, shelf, list(map(Span, starts, lengths)))
+        encoded = cls(header, store, list(map(Span, starts, lengths)))
         for span in encoded.spans if size <= CHECKED_AT_ONCE else ():
-            shelf.get(span)
+            store.get(span)
         return encoded
 
     @property
@@ -109,7 +77,7 @@ class Encoded:
 
         def make(region: Region) -> Task:
             place = (*region.item, *(start // side for start, side in zip(region.start, header.tile, strict=True)))
-            content = self.shelf.get(self.spans[int(np.ravel_multi_index(place, header.tile_counts))])
+            content = self.store.get(self.spans[int(np.ravel_multi_index(place, header.tile_counts))])
             return Task(decode_tile, header.shared, region.shape, content)
 
         return Tiled.from_tiles((*layout.batch, *layout.space, layout.channels), header.shared.dtype, header.tile, make)
@@ -121,8 +89,8 @@ class Encoded:
         return Data(samples, header.axes, header.metadata, header.shared.alpha)
 
     def _parts(self) -> Iterator[bytes]:
-        yield _checked(_front(self.header, (span.length for span in self.spans)))
-        yield from (_checked(self.shelf.get(span)) for span in self.spans)
+        yield with_checksum(_front(self.header, (span.length for span in self.spans)))
+        yield from (with_checksum(self.store.get(span)) for span in self.spans)
 
 
 def file_size(header: Header, lengths: Sequence[int]) -> int:
@@ -130,8 +98,4 @@ def file_size(header: Header, lengths: Sequence[int]) -> int:
 
 
 def _front(header: Header, lengths: Iterable[int]) -> bytes:
-    return MAGIC + bytes([VERSION]) + string(header.content + numbers(*lengths))
-
-
-def _checked(content: bytes) -> bytes:
-    return content + zlib.crc32(content).to_bytes(CHECKSUM_BYTES, "little")
+    return MAGIC + bytes([header.shared.version]) + string(header.content + numbers(*lengths))

@@ -86,8 +86,6 @@ class Header:
         metadata, channels = read_metadata(reader), layout.channels - alpha
         scale = Scale.read(reader, dtype, channels) if flags & HAS_SCALE else None
         basis = PatchBasis.read(reader, tile, channels) if flags & HAS_BASIS else None
-        shared, stored = (
-            Shared(dtype, channels, alpha, scale, basis),
-            dtype.newbyteorder(">" if flags & BIG_ENDIAN else "<"),
-        )
+        shared = Shared(dtype, channels, alpha, scale, basis, reader.version)
+        stored = dtype.newbyteorder(">" if flags & BIG_ENDIAN else "<")
         return cls(shape, axes, stored, metadata, bool(flags & RECORD), tile, MODES[mode], setting.decode(), shared)

@@ -2,24 +2,27 @@
 
 import functools
 import math
-from dataclasses import dataclass
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
-from pcadenoise.codec.container.file import Encoded, Shelf
+from pcadenoise.codec.container.file import Encoded
 from pcadenoise.codec.container.header import MOST_SAMPLES, Header
+from pcadenoise.codec.container.store import TileStore
 from pcadenoise.codec.rate.goals import ErrorGoal, Goal, SizeGoal
 from pcadenoise.codec.rate.passes import Coding, Pass, Tile
 from pcadenoise.codec.rate.search import Search
 from pcadenoise.codec.tiles.decoding import Shared
-from pcadenoise.codec.tiles.encoding import TileEncoder
+from pcadenoise.codec.tiles.encoding import Attempt, TileEncoder
 from pcadenoise.codec.tiles.scale import Scale
+from pcadenoise.codec.tiles.tolerance import Tolerance
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.metrics import Errors
 from pcadenoise.core.regions import Region, plan_tile
+from pcadenoise.core.spread import spread
 from pcadenoise.core.tasks import Task
 from pcadenoise.core.threads import thread_map
 from pcadenoise.core.tiles import Tiled
@@ -28,9 +31,9 @@ TILE_POSITIONS = 2**19  # in a plane: enough to learn on, few enough to stay in 
 TILE_VALUES = 3 * 2**20
 SLAB = 32  # slices of a volume that share a basis
 KEPT_VALUES = 2**22  # an input of more is streamed
-ROOMY_BITS = 2  # a sample; a budget of so many may hold the data exactly, which is then tried first
+EXACT_BITS = 2  # a sample; a budget of so many may hold the data exactly, which is then tried first
 PSNR_WINDOW = 0.19  # dB
-HAIR = 1 - 1e-9  # keeps a promise clear of the round-off in whoever checks it
+ROUND_OFF_MARGIN = 1 - 1e-9  # keeps a promise clear of the round-off in whoever checks it
 
 
 class Compressed(NamedTuple):
@@ -52,41 +55,34 @@ class Compressor:
             raise PcaDenoiseError(f"a .pcaz file holds at most {MOST_SAMPLES:,} samples; split the data")
 
     def lossless(self, mode: str = "lossless", setting: str = "") -> Compressed:
-        coding = self._coding(self.header(mode, setting, None), keep=False)
-        coding.each(lambda encoder, _: Tile(None, encoder.exact), dict.fromkeys(range(len(coding.regions))))
-        return finish(coding.as_it_stands())
+        return self._tile_by_tile(self.header(mode, setting, None), operator.attrgetter("exact"))
 
     def within(self, bound: float) -> Compressed:
         """No sample further than `bound` from its source."""
         if not self.can_be_lossy or bound < (1 if self.data.dtype.kind != "f" else self.data.summary.span * 2**-60):
             return self.lossless()
-        coding = self._coding(self.header("max_error", f"{bound:g}", Scale.common(self.data.summary)), keep=False)
-        coding.each(lambda encoder, _: Tile(None, encoder.within(bound)), dict.fromkeys(range(len(coding.regions))))
-        return finish(coding.as_it_stands())
+        header = self.header("max_error", f"{bound:g}", Scale.common(self.data.summary))
+        return self._tile_by_tile(header, operator.methodcaller("within", bound))
 
-    def at_psnr(self, psnr: float) -> Compressed:
+    def within_noise(self, tolerance: Tolerance) -> Compressed:
+        if not self.can_be_lossy or not tolerance.share or not tolerance.levels.any():
+            return self.lossless()
+        header = self.header("noise", f"{tolerance.share:g}", Scale.common(self.data.summary))
+        return self._tile_by_tile(header, operator.methodcaller("within_noise", tolerance))
+
+    def at_psnr(self, psnr: float, in_channels: Array | None = None) -> Compressed:
+        """`in_channels` also limits each channel's mean squared error."""
         summary = self.data.summary
-        allowed = summary.peak**2 * 10 ** (-psnr / 10) * HAIR if self.can_be_lossy else 0
+        allowed = summary.peak**2 * 10 ** (-psnr / 10) * ROUND_OFF_MARGIN if self.can_be_lossy else 0
         if not allowed or (self.data.dtype.kind != "f" and allowed * math.prod(self.data.shape) < 1):
             return self.lossless()
-        goal = ErrorGoal(np.array([allowed]), PSNR_WINDOW)
-        return self._or_lossless(goal, self.header("psnr", f"{psnr:g}", Scale.common(summary)))
-
-    def at_noise(self, allowed: Array) -> Compressed:
-        """Each channel's root mean square error at most `allowed`."""
-        summary = self.data.summary
-        varies = summary.high > summary.low
-        # Integers that may move so little come out smaller when they are exact.
-        least = 0.3 if self.data.dtype.kind != "f" else 0
-        if not self.can_be_lossy or not varies.any() or allowed[varies].min() <= 0 or allowed[varies].max() < least:
-            return self.lossless()
-        allowed = np.where(varies, allowed, 1)
-        header = self.header("noise", "", Scale.weighted(summary, allowed))
-        return self._or_lossless(ErrorGoal(allowed**2 * HAIR, 2 * PSNR_WINDOW), header)
+        goal = ErrorGoal(allowed, PSNR_WINDOW, in_channels=in_channels)
+        found = self.meet(goal, self.header("psnr", f"{psnr:g}", Scale.common(summary)))
+        return finish(found) if goal.excess(found) <= 0 else self.lossless()
 
     def at_size(self, budget: int) -> Compressed:
-        is_roomy = 8 * budget >= ROOMY_BITS * math.prod(self.data.shape)
-        compressed = self.lossless() if is_roomy or not self.can_be_lossy else None
+        may_be_exact = 8 * budget >= EXACT_BITS * math.prod(self.data.shape)
+        compressed = self.lossless() if may_be_exact or not self.can_be_lossy else None
         if compressed is None or (self.can_be_lossy and compressed.encoded.size > budget):
             header = self.header("size", str(budget), Scale.common(self.data.summary))
             compressed = finish(self.meet(SizeGoal(budget), header))
@@ -124,23 +120,25 @@ class Compressor:
             pilot.release()
         return search.settle(coding)
 
-    def _or_lossless(self, goal: ErrorGoal, header: Header) -> Compressed:
-        found = self.meet(goal, header)
-        return finish(found) if goal.excess(found) <= 0 else self.lossless()
+    def _tile_by_tile(self, header: Header, encode: Callable[[TileEncoder], Attempt]) -> Compressed:
+        """For a promise that each tile keeps by itself."""
+        coding = self._coding(header, keep=False)
+        coding.each(lambda encoder, _: Tile(None, encode(encoder)), dict.fromkeys(range(len(coding.regions))))
+        return finish(coding.as_it_stands())
 
     def _coding(self, header: Header, keep: bool, patches: Tiled | None = None) -> Coding:
         regions = list(self.data.retiled(header.tile).regions())
         return Coding(header, regions, functools.partial(self._encoder_for, header.shared, patches), keep)
 
     def _pilot(self, header: Header, patches: Tiled | None) -> Coding:
-        """Tiles from all over the data; smaller ones, and so more of them, where no dear basis would weigh on them."""
+        """Tiles from all over the data; smaller ones, and so more of them, where no large basis would weigh on them."""
         tile, data = header.tile, self.data
         if data.channels <= 4 and len(tile) < 3:
             multiple = header.shared.basis.size if header.shared.basis else 64
             tile = plan_tile(data.space, 1, TILE_POSITIONS // 24, multiple)
         regions = list(data.retiled(tile).regions())
         count = min(len(regions), max(2, KEPT_VALUES * 3 // 4 // (math.prod(tile) * data.channels)))
-        chosen = [regions[index] for index in np.random.default_rng(0).permutation(len(regions))[:count]]
+        chosen = [regions[index] for index in spread(len(regions), count)]
         share = sum(math.prod(region.shape) for region in chosen) / math.prod(data.shape[:-1])
         return Coding(header, chosen, functools.partial(self._encoder_for, header.shared, patches), True, share)
 
@@ -162,7 +160,10 @@ def plan(space: Shape, channels: int, multiple: int | Shape) -> Shape:
 
 
 def finish(found: Pass) -> Compressed:
-    shelf, attempts = Shelf(), [tile.attempt for tile in found.tiles]
-    spans = [shelf.put(content) for content in thread_map(lambda attempt: attempt.content(), attempts)]
+    store, attempts = TileStore(), [tile.attempt for tile in found.tiles]
+    spans = [store.put(content) for content in thread_map(lambda attempt: attempt.content(), attempts)]
     errors = Errors(int(found.counts.sum()), float(found.squares.sum()), max(attempt.largest for attempt in attempts))
-    return Compressed(Encoded(found.coding.header, shelf, spans), errors)
+    header = found.coding.header
+    if not errors.largest and header.mode != "k":  # so that what it decodes to is not marked as changed
+        header = replace(header, mode="lossless", setting="")
+    return Compressed(Encoded(header, store, spans), errors)

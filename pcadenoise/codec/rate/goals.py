@@ -16,21 +16,24 @@ def decibels(ratio: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class ErrorGoal:
-    """A mean squared error of at most `allowed`: one figure for all channels, or one for each."""
+    """A mean squared error of at most `allowed` and, if they are given, of at most `in_channels` in each."""
 
-    allowed: Array
+    allowed: float
     window: float  # how many dB better is still on target
     unavoidable: float = 0  # the share of `allowed` that even the finest step leaves
+    in_channels: Array | None = None
     direction = 1  # a larger step raises the excess
 
     def excess(self, outcome: Pass) -> float:
-        if len(self.allowed) == 1:
-            return decibels(outcome.squares.sum() / max(1, outcome.counts.sum()) / self.allowed[0])
-        return decibels(float((outcome.squares / np.maximum(1, outcome.counts) / self.allowed).max()))
+        ratio = outcome.squares.sum() / max(1, outcome.counts.sum()) / self.allowed
+        if self.in_channels is not None:
+            ratio = max(ratio, (outcome.squares / np.maximum(1, outcome.counts) / self.in_channels).max())
+        return decibels(ratio)
 
-    def sketched(self, sketch: Sketch, unit: Array, values: int, share: float) -> Array:
+    def sketched(self, sketch: Sketch, unit: float, values: int, share: float) -> Array:
         """The excess that a sketch of `values` samples, `share` of the whole, predicts at each of its steps."""
-        ratios = sketch.squares() / values * np.median(unit**2 / self.allowed) + self.unavoidable
+        allowed = self.allowed if self.in_channels is None else min(self.allowed, self.in_channels.min())
+        ratios = sketch.squares() / values * unit**2 / allowed + self.unavoidable
         return 10 * np.log10(ratios + 1e-30)
 
 
@@ -45,7 +48,7 @@ class SizeGoal:
     def excess(self, outcome: Pass) -> float:
         return decibels(outcome.size / self.budget)
 
-    def sketched(self, sketch: Sketch, unit: Array, values: int, share: float) -> Array:
+    def sketched(self, sketch: Sketch, unit: float, values: int, share: float) -> Array:
         return 10 * np.log10((sketch.size() / share + 1) / self.budget)
 
 

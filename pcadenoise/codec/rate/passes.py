@@ -9,18 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcadenoise.codec.container.file import Shelf, file_size
+from pcadenoise.codec.container.file import file_size
 from pcadenoise.codec.container.header import Header
+from pcadenoise.codec.container.store import TileStore
 from pcadenoise.codec.tiles.encoding import Attempt, TileEncoder
 from pcadenoise.codec.tiles.scale import LARGEST_CODE, OCTAVE
 from pcadenoise.codec.tiles.sketch import Sketch
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.regions import Region
+from pcadenoise.core.spread import GOLDEN_RATIO
 from pcadenoise.core.tasks import Task, run_tasks
 from pcadenoise.core.threads import thread_map
 
 RUNG = OCTAVE // 4  # the most by which streamed tiles' steps differ; near its optimum, size barely depends on that
-GOLDEN_RATIO = (math.sqrt(5) - 1) / 2  # its multiples spread the tiles' turns evenly
 
 
 class Tile(NamedTuple):
@@ -55,7 +56,7 @@ class Pass:
 
 
 class Coding:
-    """Tiles that are `share` of the data. If `keep`, their encoders stay in memory; else only their bytes, shelved."""
+    """Tiles that are `share` of the data. If `keep`, their encoders stay in memory; else only their bytes."""
 
     def __init__(
         self,
@@ -67,10 +68,10 @@ class Coding:
     ) -> None:
         self.header, self.regions, self.share = header, regions, share
         self.values = sum(math.prod(region.shape) for region in regions) * header.shared.channels
-        self._encoder_for, self._shelf = encoder_for, Shelf()
+        self._encoder_for, self._store = encoder_for, TileStore()
         self._kept = list(thread_map(operator.call, map(encoder_for, regions))) if keep else None
         self._origin: float | None = None
-        self._thrift = 1.0
+        self._bit_cost = 1.0
         self.tiles: dict[int, Tile] = {}
 
     def each(self, function: Callable[..., Tile], arguments: Mapping[int, object]) -> None:
@@ -81,14 +82,14 @@ class Coding:
             tasks = (
                 Task(function, self._encoder_for(self.regions[index]), given) for index, given in arguments.items()
             )
-            done = map(self._shelved, run_tasks((Task(_finished, task) for task in tasks), len(arguments)))
+            done = map(self._stored, run_tasks((Task(_finished, task) for task in tasks), len(arguments)))
         self.tiles.update(zip(arguments, done, strict=True))
 
     def at(self, position: float) -> Pass:
         """The tiles at the step whose code is about `position`."""
         codes = enumerate(self._codes(position))
         stale = {at: code for at, code in codes if at not in self.tiles or self.tiles[at].code not in (code, None)}
-        self.each(functools.partial(_at_step, thrift=self._thrift), stale)
+        self.each(functools.partial(_at_step, bit_cost=self._bit_cost), stale)
         return self.as_it_stands(position)
 
     def as_it_stands(self, position: float = 0) -> Pass:
@@ -98,9 +99,9 @@ class Coding:
         assert self._kept
         return functools.reduce(Sketch.merge, thread_map(TileEncoder.sketch, self._kept))
 
-    def set_thrift(self, thrift: float) -> None:
+    def set_bit_cost(self, bit_cost: float) -> None:
         """From now on the quantiser takes a bit to be worth so many times the usual."""
-        self._thrift, self.tiles = thrift, {index: tile for index, tile in self.tiles.items() if tile.code is None}
+        self._bit_cost, self.tiles = bit_cost, {index: tile for index, tile in self.tiles.items() if tile.code is None}
 
     def release(self) -> None:
         """Free the kept encoders."""
@@ -116,15 +117,15 @@ class Coding:
         codes = self._origin + rung * (below + np.clip(fraction * count - turns, 0, 1))
         return iter(np.rint(codes).clip(0, LARGEST_CODE).astype(int).tolist())
 
-    def _shelved(self, tile: Tile) -> Tile:
-        def shelve(attempt: Attempt) -> Attempt:
-            return replace(attempt, content=functools.partial(self._shelf.get, self._shelf.put(attempt.content())))
+    def _stored(self, tile: Tile) -> Tile:
+        def store(attempt: Attempt) -> Attempt:
+            return replace(attempt, content=functools.partial(self._store.get, self._store.put(attempt.content())))
 
-        return Tile(tile.code, shelve(tile.attempt), tile.exact and shelve(tile.exact))
+        return Tile(tile.code, store(tile.attempt), tile.exact and store(tile.exact))
 
 
-def _at_step(encoder: TileEncoder, code: int, thrift: float) -> Tile:
-    attempt = encoder.at_step(code, thrift)
+def _at_step(encoder: TileEncoder, code: int, bit_cost: float) -> Tile:
+    attempt = encoder.at_step(code, bit_cost)
     return Tile(code, attempt, encoder.exact_if_smaller(attempt, code))
 
 

@@ -76,7 +76,7 @@ def compress_projection(compressor: Compressor, projection: Projection) -> Compr
         allowed = max(unavoidable * 10 ** (LOSS / 10), unavoidable + ROUNDING * (data.dtype.kind != "f"))
         step = math.sqrt((allowed - unavoidable) * length / k / ERROR) / float(scale.unit[0])
         if step > 4 * FINEST_STEP * math.sqrt(length):
-            goal = ErrorGoal(np.array([allowed]), WINDOW, unavoidable / allowed)
+            goal = ErrorGoal(allowed, WINDOW, unavoidable / allowed)
             if compressed := _quantised(compressor, projection, scale, goal, step):
                 return compressed
     # No step is fine enough, as at the full rank of floats: store the projection exactly.

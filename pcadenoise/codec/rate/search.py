@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcadenoise.codec.rate.goals import Goal
-from pcadenoise.codec.rate.passes import GOLDEN_RATIO, Coding, Pass, Tile
+from pcadenoise.codec.rate.passes import Coding, Pass, Tile
 from pcadenoise.codec.tiles.scale import LARGEST_CODE, OCTAVE
 from pcadenoise.codec.tiles.sketch import CODES
+from pcadenoise.core.spread import GOLDEN_RATIO
 
 MOST_TRIES = 30
 MOST_RESTARTS, RESTARTED_VALUES = 40, 2**22  # after a jump over the target: how often, and on how many values in all
@@ -32,7 +33,7 @@ class Search:
     def sketched(cls, goal: Goal, coding: Coding) -> "Search":
         scale = coding.header.shared.scale
         assert scale
-        misses = goal.sketched(coding.sketch(), scale.unit, coding.values, coding.share) + goal.window / 2
+        misses = goal.sketched(coding.sketch(), float(scale.unit[0]), coding.values, coding.share) + goal.window / 2
         nearest = int(np.abs(misses).argmin())
         around = [max(0, nearest - 2), min(len(CODES) - 1, nearest + 2)]
         slope = max(float(np.ptp(misses[around]) / np.ptp(CODES[around])), FLATTEST)
@@ -53,14 +54,14 @@ class Search:
             coding.tiles = {**dict(enumerate(found.tiles)), **smaller}
 
     def _land(self, coding: Coding) -> Pass:
-        """A file of few scores moves in jumps, which can straddle the target. Another thrift jumps elsewhere."""
+        """A file of few scores moves in jumps, which can straddle the target. Another cost of a bit jumps elsewhere."""
         best, is_bracketed = self._converge(coding)
         overhead = (TILE_OVERHEAD + coding.header.shared.channels**2) * len(coding.regions)
         restarts = min(MOST_RESTARTS, RESTARTED_VALUES // (coding.values + overhead))
         for restart in range(1, 1 + restarts * is_bracketed):
             if self._has_landed(best):
                 break
-            coding.set_thrift(2 ** ((restart * GOLDEN_RATIO % 1 - 0.35) * min(restart, 8)))
+            coding.set_bit_cost(2 ** ((restart * GOLDEN_RATIO % 1 - 0.35) * min(restart, 8)))
             self.position = best.position
             best = min(best, self._converge(coding)[0], key=self._rank)
         return best

@@ -31,10 +31,12 @@ class Analysis:
             for each, plane in zip(groups, planes, strict=True)
         ]
 
-    def quantise(self, scale: float, thrift: float = 1) -> Quantised:
-        """The planes times `scale`, quantised with a step of 1. `thrift` multiplies what a bit is worth."""
+    def quantise(self, scale: float, bit_cost: float = 1) -> Quantised:
+        """The planes times `scale`, quantised with a step of 1. `bit_cost` multiplies what a bit is worth."""
         synthesis = Synthesis.of(self._geometry, self._rotations)  # not kept: a signal's takes megabytes
-        done = list(thread_map(lambda index: self._quantise(index, synthesis, scale, thrift), range(len(self._plans))))
+        done = list(
+            thread_map(lambda index: self._quantise(index, synthesis, scale, bit_cost), range(len(self._plans)))
+        )
         values = np.array([values for _, values in done if values is not None], np.float32)
         planes = [plane for plane, _ in done]
         return Quantised(self._geometry, self._rotations, planes, values.reshape(-1, *self._geometry.shape))
@@ -53,13 +55,13 @@ class Analysis:
         groups = project(margined, self._geometry, tree)
         return Plane(TRANSFORMED + _mean_gain(groups, tree), tree=tree), groups
 
-    def _quantise(self, index: int, synthesis: Synthesis, scale: float, thrift: float) -> tuple[Plane, Array | None]:
+    def _quantise(self, index: int, synthesis: Synthesis, scale: float, bit_cost: float) -> tuple[Plane, Array | None]:
         plan, scores = self._plans[index], self._scores[index]
         if plan.kind == EMPTY or max(scores.max(), -scores.min()) * scale < LEAST_WORTH:
             return Plane(EMPTY), None
         plane = Plane(plan.kind, np.zeros(scores.shape, np.int32), plan.tree, np.zeros(len(plan.tree), np.int32))
         is_picture = plan.kind != UNTRANSFORMED and len(scores) > 1
-        source = Source.of(scores, scale, thrift * (PATCH_PRICES if is_picture else STEADY_PRICES))
+        source = Source.of(scores, scale, bit_cost * (PATCH_PRICES if is_picture else STEADY_PRICES))
         if plan.kind == UNTRANSFORMED:
             quantise_untransformed(source, plane.levels)
             return (plane, plane.levels) if plane.levels.any() else (Plane(EMPTY), None)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from pcadenoise.codec.tiles.bounded import decode_corrected, decode_grid
+from pcadenoise.codec.tiles.bounded import decode_corrected, decode_grid, decode_varying
 from pcadenoise.codec.tiles.exact import decode_exact
 from pcadenoise.codec.tiles.methods import EXACT_METHODS, Method, read_exceptions
 from pcadenoise.codec.tiles.patchwise import PatchBasis, decode_patchwise
 from pcadenoise.codec.tiles.scale import Scale
 from pcadenoise.codec.tiles.separable import decode_separable
 from pcadenoise.codec.tiles.stacking import Stacking, channels_last
-from pcadenoise.codec.wire import Reader, require
+from pcadenoise.codec.wire import VERSION, Reader, require
 from pcadenoise.core.arrays import Array, Shape
 
 
@@ -26,14 +26,15 @@ class Shared:
     alpha: bool
     scale: Scale | None = None
     basis: PatchBasis | None = None
+    version: int = VERSION
 
 
 def decode_tile(shared: Shared, space: Shape, content: bytes) -> Array:
     """The block (*space, channels), with alpha last if there is any."""
-    reader = Reader(content)
+    reader = Reader(content, shared.version)
     block = np.empty((*space, shared.channels + shared.alpha), shared.dtype)
     if shared.alpha:
-        block[..., -1] = _decode_samples(Shared(shared.dtype, 1, False), space, Reader(reader.string()))[0]
+        block[..., -1] = _decode_samples(Shared(shared.dtype, 1, False), space, reader.inner())[0]
     samples = _decode_samples(shared, space, reader)
     if shared.channels > 4:
         block[..., : shared.channels] = channels_last(samples)
@@ -64,6 +65,8 @@ def _decode_by(method: int, shared: Shared, stacking: Stacking, reader: Reader) 
         return decode_grid(reader, stacking, scale)
     if method == Method.CORRECTED:
         return decode_corrected(reader, stacking, scale)
+    if method == Method.VARYING:
+        return decode_varying(reader, stacking, scale)
     if basis and method == Method.PATCHWISE:
         return scale.samples(decode_patchwise(reader, basis, stacking.shape[:-1]))
     return scale.samples(decode_separable(reader, stacking).reshape(shared.channels, -1))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcadenoise.codec.tiles.bounded import encode_corrected, encode_grid, spacing_for
+from pcadenoise.codec.tiles.bounded import encode_corrected, encode_grid, encode_varying, spacing_for
 from pcadenoise.codec.tiles.decoding import Shared
 from pcadenoise.codec.tiles.exact import encode_exact, is_flat
 from pcadenoise.codec.tiles.methods import Method, opening
@@ -16,6 +16,7 @@ from pcadenoise.codec.tiles.scale import Scale, code_of, step_of
 from pcadenoise.codec.tiles.separable import SeparableEncoder
 from pcadenoise.codec.tiles.sketch import Sketch
 from pcadenoise.codec.tiles.stacking import Stacking, channels_first
+from pcadenoise.codec.tiles.tolerance import Tolerance
 from pcadenoise.codec.wire import string
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.samples import Summary, fill_gaps, find_gaps
@@ -61,10 +62,12 @@ class TileEncoder:
         scores = (self._patches - centre) @ vectors.T
         return Sketch.of_scores(scores, scores.size)
 
-    def at_step(self, code: int, thrift: float) -> Attempt:
+    def at_step(self, code: int, bit_cost: float) -> Attempt:
         if self._patches is None and step_of(code) < self._finest_step:
-            return self._on_grid(GRID_SPACING * step_of(code) * float(self._scale.unit.min()))
-        decoded, to_bytes = self._transformed(code, thrift)
+            # Below round-off no grid helps, and finer steps turn more and more of the samples into exceptions.
+            spacing = GRID_SPACING * step_of(code) * float(self._scale.unit.min())
+            return self._on_grid(spacing, spacing)
+        decoded, to_bytes = self._transformed(code, bit_cost)
         return self._attempt(Method.SEPARABLE if self._patches is None else Method.PATCHWISE, decoded, to_bytes)
 
     def exact_if_smaller(self, attempt: Attempt, code: int) -> Attempt | None:
@@ -90,6 +93,14 @@ class TileEncoder:
                 break
         return self.exact_if_smaller(best, code_of(step)) or best
 
+    def within_noise(self, tolerance: Tolerance) -> Attempt:
+        allowed = tolerance.of(self._filled)
+        samples, rows = (each.reshape(len(each), -1) for each in (self._filled, allowed))
+        decoded, content = encode_varying(samples, rows, self._stacking, self._scale)
+        attempt = self._attempt(Method.VARYING, decoded, lambda: content, 2 * allowed)
+        is_mostly_exact = np.count_nonzero(decoded == samples) > 0.8 * samples.size or np.mean(allowed == 0) > 0.2
+        return min(self.exact, attempt, key=_length) if is_mostly_exact or allowed.size <= SMALL_TILE else attempt
+
     @property
     def _scale(self) -> Scale:
         assert self._shared.scale
@@ -114,17 +125,17 @@ class TileEncoder:
     def _values(self) -> Array:
         return self._scale.values(self._filled).reshape(self._stacking.planes)
 
-    def _transformed(self, code: int, thrift: float = 1) -> tuple[Array, Callable[[], bytes]]:
+    def _transformed(self, code: int, bit_cost: float = 1) -> tuple[Array, Callable[[], bytes]]:
         step = step_of(code)
         if self._analysed is None or not 1 / REUSE < step / self._analysed.step < REUSE:
             if self._shared.basis is None or self._patches is None:
                 self._analysed = SeparableEncoder(self._values, self._stacking.across, step)
             else:
                 self._analysed = PatchwiseEncoder(self._patches, self._shared.basis, self._block.shape[:-1], step)
-        values, to_bytes = self._analysed.encode(code, thrift)
+        values, to_bytes = self._analysed.encode(code, bit_cost)
         return self._scale.samples(values.reshape(self._samples.shape)), to_bytes
 
-    def _on_grid(self, spacing: float, bound: float = math.inf) -> Attempt:
+    def _on_grid(self, spacing: float, bound: float) -> Attempt:
         decoded, content = encode_grid(self._filled.reshape(self._stacking.planes), spacing, self._scale)
         return self._attempt(Method.GRID, decoded, lambda: content, bound)
 
@@ -135,7 +146,7 @@ class TileEncoder:
         return self._attempt(Method.CORRECTED, decoded, lambda: content, bound)
 
     def _attempt(
-        self, method: Method, decoded: Array, to_bytes: Callable[[], bytes], bound: float = math.inf
+        self, method: Method, decoded: Array, to_bytes: Callable[[], bytes], bound: float | Array | None = None
     ) -> Attempt:
         """Measure what the decoder will return.
 
@@ -145,7 +156,7 @@ class TileEncoder:
         misses, marks = np.subtract(self._filled, decoded, dtype=float), [] if self._gaps is None else [self._gaps]
         if self._summary.no_data is not None:
             marks.append(decoded == self._summary.no_data)
-        if bound < math.inf:
+        if bound is not None:
             marks.append(np.abs(misses) > bound)
         exceptions = np.logical_or.reduce(marks) if marks else None
         if exceptions is not None:

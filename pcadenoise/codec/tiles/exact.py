@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from pcadenoise.codec.tiles.integers import decode_integers, encode_integers
 from pcadenoise.codec.tiles.methods import Method, opening
-from pcadenoise.codec.tiles.prediction import decode_integers, encode_integers
 from pcadenoise.codec.tiles.stacking import Stacking, channels_first
 from pcadenoise.codec.wire import Reader, little_endian, numbers, packed, packing_estimate, require
 from pcadenoise.core.arrays import Array, Shape

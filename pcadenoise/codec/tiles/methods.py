@@ -18,6 +18,7 @@ class Method(IntEnum):
     PATCHWISE = 5  # scores on the file's basis of whole patches
     GRID = 6  # predicted multiples of a spacing
     CORRECTED = 7  # SEPARABLE, plus multiples of a spacing
+    VARYING = 8  # predicted, with misses in multiples of a spacing that varies from cell to cell
 
 
 EXACT_METHODS = Method.FRACTIONS + 1

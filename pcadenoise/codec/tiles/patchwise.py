@@ -89,9 +89,9 @@ class PatchwiseEncoder:
         planes = (vectors / np.float32(step)) @ (rows - centre).T
         self._analysis = Analysis(planes.reshape(len(planes), -1, patches.shape[-2]))
 
-    def encode(self, code: int, thrift: float) -> tuple[Array, Callable[[], bytes]]:
+    def encode(self, code: int, bit_cost: float) -> tuple[Array, Callable[[], bytes]]:
         """The values (channels, rows, columns) that the tile decodes to at this step, and what makes its bytes."""
-        quantised, scale = self._analysis.quantise(self.step / step_of(code), thrift), 1 / step_of(code)
+        quantised, scale = self._analysis.quantise(self.step / step_of(code), bit_cost), 1 / step_of(code)
         channels = _in_steps(quantised, code, self._basis, self._space)
         weights = np.zeros((len(channels), WEIGHTS), np.int32)
         # The filter softens the borders that quantising leaves. It aims at the projection, and never sees the source.

@@ -1,21 +1,24 @@
-"""Planes of integers, stored exactly: each sample is predicted from its neighbours, and the miss is coded.
+"""Predicting each sample of a plane of integers from its neighbours, and fitting the weights by least squares.
 
 The prediction is the sample to the left (or, in the first column, above) plus a weighted sum of how the taps differ
-from that same sample of their own plane. The weights are fitted for each plane, or segment, by least squares.
+from that same sample of their own plane. A plane may have several sets of weights: a signal one for each segment, a
+picture one for each class of neighbourhood.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from pcadenoise.codec.entropy.contexts import PLAIN
-from pcadenoise.codec.entropy.stream import Stream
-from pcadenoise.codec.wire import Reader, numbers, packed, require, signed
+from pcadenoise.codec.pointers import Pointer, pointer
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.compiled import kernel
+from pcadenoise.core.compiled import inlined, kernel
 
-BITS = 24  # that are predicted; lower bytes of wider numbers are packed as they are
+# The format's constants.
+BITS = 24  # that are predicted
 MOST_PRECISION = 12  # fractional bits of a weight
-FITTED_SAMPLES = 2**12
-SEGMENT = 2048  # samples of a signal that may have weights of their own
+SEGMENT = 2048  # samples of a signal that share a set of weights
+CLASSES = 9  # of a picture's neighbourhoods: three directions, times three levels of activity
+CELL_ORDER = 3  # cells of 8×8 samples, or of 64 in a signal, share a spacing
 
 # (planes back, rows down, columns along)
 _OWN = [(-1, 0), (-1, 1), (-1, -1), (0, -2), (-2, 0), (-2, 1), (-1, -2), (-1, 2)]
@@ -25,158 +28,156 @@ PICTURE_TAPS = np.array(
     + [(2, *tap) for tap in [(0, 0), *_OWN[:3]]]
     + [(back, *tap) for back in range(3, 7) for tap in [(0, 0), (-1, 0)]]
 )
+_FURTHER = [(0, -2, -1), (0, 0, -3), (0, -3, 0), (0, -2, 2), (1, 1, -1), (1, 1, 1), (2, 0, 1), (2, 1, 0)]
+CLASSED_TAPS = np.array([*PICTURE_TAPS, *_FURTHER])
 SIGNAL_TAPS = np.array(
     [(0, 0, -lag) for lag in range(2, 25)]
     + [(back, 0, along) for back in (1, 2) for along in (0, 1, -2, -3)]
     + [(back, 0, 0) for back in range(3, 13)]
 )
-REACH = 24  # of any tap along a row; across rows it is 2
+
+FITTED_SAMPLES = 2**12  # for each set of weights; a third of it for each class
+NO_SPACINGS = np.zeros((0, 0), np.int32)
 
 
-def encode_integers(planes: Array) -> bytes:
-    """Planes (count, rows, columns) of any integer dtype."""
-    origin = int(planes.min())
-    offsets = (planes - planes.dtype.type(origin)).view(f"u{planes.itemsize}")
-    factor = _common_factor(offsets.ravel())
-    offsets = offsets // factor if factor > 1 else offsets
-    low_bytes = max(0, -(-(int(offsets.max()).bit_length() - BITS) // 8))
-    lower = b"".join(packed((offsets >> 8 * place).astype(np.uint8).tobytes()) for place in range(low_bytes))
-    upper = (offsets >> 8 * low_bytes).astype(np.int32, order="C")
+class Predictor(NamedTuple):
+    """For planes of `shape` (count, rows, columns), with several sets of weights each if `has_sets`."""
 
-    _, height, width = upper.shape
-    is_segmented = height == 1 and width > 2 * SEGMENT and _segments_pay(upper[0, 0])
-    precision, stream = _precision(upper, is_segmented), Stream()
-    weights = _fit_all(upper, is_segmented, precision)
-    stream.write_table(weights.reshape(-1, weights.shape[-1]))
-    for index, own in enumerate(weights):
-        stream.write_plane(_predicted(upper, index, own, precision, None), PLAIN)
-    return signed(origin) + numbers(factor, low_bytes, 2 * precision + is_segmented) + lower + stream.finish()
+    shape: Shape
+    has_sets: bool
+    precision: int
+    flips: bool = True  # misses change sign where the prediction was rounded up, which makes their signs lean one way
 
+    @property
+    def is_classed(self) -> bool:
+        return self.has_sets and self.shape[1] > 1
 
-def decode_integers(reader: Reader, shape: Shape) -> Array:
-    """The planes as uint64, to be cast to their dtype: negative numbers have wrapped around."""
-    origin, factor, low_bytes = reader.signed(), reader.number(2**64 - 1), reader.number(5)
-    precision, is_segmented = divmod(reader.number(2 * MOST_PRECISION + 1), 2)
-    require(shape[1] == 1 or not is_segmented, "a picture is in segments")
-    lower = [reader.packed_array(np.dtype(np.uint8), shape) for _ in range(low_bytes)]
-    stream, upper, segments = Stream(reader.rest()), np.zeros(shape, np.int32), len(_spans(shape[2], is_segmented > 0))
-    weights = stream.read_table(shape[0] * segments, len(_taps(shape))).reshape(shape[0], segments, -1)
-    for index, own in enumerate(weights):
-        _predicted(upper, index, own, precision, stream.read_plane(shape[1], shape[2], PLAIN))
-    require(upper.min() >= 0 and upper.max() < 2**BITS, "a sample is out of range")
-    planes = upper.astype(np.uint64)
-    for part in reversed(lower):
-        planes = planes << 8 | part
-    return planes * np.uint64(factor) + np.uint64(origin % 2**64)
+    @property
+    def taps(self) -> Array:
+        taps = CLASSED_TAPS if self.is_classed else PICTURE_TAPS if self.shape[1] > 1 else SIGNAL_TAPS
+        return taps[taps[:, 0] < self.shape[0]]
 
+    @property
+    def sets(self) -> int:
+        return CLASSES if self.is_classed else max(1, self.has_sets * self.shape[2] // SEGMENT)
 
-def _taps(shape: Shape) -> Array:
-    taps = PICTURE_TAPS if shape[1] > 1 else SIGNAL_TAPS
-    return taps[taps[:, 0] < shape[0]]
+    def misses(self, planes: Array, index: int, weights: Array, limits: Array, spacings: Array = NO_SPACINGS) -> Array:
+        """Of one plane, under `weights` (sets, taps). With `spacings` the plane becomes what they decode to."""
+        misses = np.empty(self.shape[1:], np.int32)
+        self._run(planes, index, weights, limits, spacings, misses, False)
+        return misses
 
+    def restore(self, planes: Array, index: int, weights: Array, limits: Array, spacings: Array, misses: Array) -> None:
+        self._run(planes, index, weights, limits, spacings, misses, True)
 
-def _spans(width: int, is_segmented: bool) -> list[tuple[int, int]]:
-    """The columns that each set of weights serves. The last segment takes the remainder too."""
-    starts = range(0, max(1, width - SEGMENT + 1), SEGMENT) if is_segmented else range(1)
-    return list(zip(starts, [*starts[1:], width], strict=True))
+    def fit(self, planes: Array, index: int) -> tuple[Array, Array]:
+        """One plane's integer weights (sets, taps), and the two activities that part its classes."""
+        limits, width = np.zeros(2, np.int32), self.shape[2]
+        if self.is_classed:
+            places = self._places(index, 0, width, CLASSES * FITTED_SAMPLES // 3)
+            activities, directions = _survey(planes, places, width)
+            limits[:] = np.quantile(activities, (1 / 3, 2 / 3)).clip(0, 2**BITS)
+            classes = directions + 3 * np.searchsorted(limits, activities)
+            groups = [places[classes == each] for each in range(CLASSES)]
+        else:
+            ends = [*range(0, self.sets * SEGMENT, SEGMENT), width]
+            groups = [self._places(index, *ends[each : each + 2], FITTED_SAMPLES) for each in range(self.sets)]
+        usual = np.eye(1, len(self.taps))[0] * 0.5 * (self.shape[1] > 1)
+        if self.is_classed and min(map(len, groups)) < 8 * len(usual):
+            usual = self._least_squares(planes, index, places[::3], usual)
+        weights = np.array([self._least_squares(planes, index, group, usual) for group in groups])
+        return np.rint(weights.clip(-64, 64) * 2**self.precision).astype(np.int32), limits
 
+    def _places(self, index: int, start: int, stop: int, count: int) -> Array:
+        """The flat indices of about `count` samples whose taps all lie in some columns of their plane."""
+        (_, height, width), taps = self.shape, self.taps
+        (_, top, left), (_, below, beyond) = -taps.min(axis=0), taps.max(axis=0).clip(0)
+        inner_width = max(0, stop - start - left - beyond)
+        inner = max(0, height - top - below) * inner_width
+        rows, columns = np.divmod(np.arange(0, inner, inner // count | 1), max(1, inner_width))
+        return (index * height + top + rows) * width + start + left + columns
 
-def _common_factor(offsets: Array) -> int:
-    """Samples often sit on a coarser grid than their dtype's: 24-bit audio in 32 bits, 8-bit pictures in 16."""
-    return 1 if np.gcd.reduce(offsets[:: len(offsets) // 256 + 1]) == 1 else int(np.gcd.reduce(offsets)) or 1
-
-
-def _precision(planes: Array, is_segmented: bool) -> int:
-    """Finer weights pay when they serve more samples, and wider ones."""
-    served = SEGMENT if is_segmented else planes[0].size
-    return min(max(served.bit_length() // 2 + int(planes.max()).bit_length() // 3 - 3, 1), MOST_PRECISION)
-
-
-def _segments_pay(samples: Array) -> bool:
-    """They do where a signal's spectrum changes, as in speech and music."""
-    segments = samples[: len(samples) - len(samples) % SEGMENT].reshape(-1, SEGMENT)
-    signal = segments[:: len(segments) // 16 + 1].reshape(1, 1, -1)
-
-    def bits(is_segmented: bool) -> float:
-        precision = _precision(signal, is_segmented)
-        weights = _fit_all(signal, is_segmented, precision)[0]
-        misses = _predicted(signal, 0, weights, precision, None)
-        return float(np.log2(1 + 2.0 * np.abs(misses)).sum() + np.log2(2 + 4.0 * np.abs(weights)).sum())
-
-    return bits(True) < bits(False)
-
-
-def _fit_all(planes: Array, is_segmented: bool, precision: int) -> Array:
-    """(planes, segments, taps) integer weights."""
-    taps, spans = _taps(planes.shape), _spans(planes.shape[2], is_segmented)
-    weights = np.array([[_fit(planes, index, taps, *span) for span in spans] for index in range(len(planes))])
-    return np.rint(weights.clip(-64, 64) * 2**precision).astype(np.int32)
-
-
-def _fit(planes: Array, index: int, taps: Array, start: int, stop: int) -> Array:
-    """Weights for some columns of one plane, from samples whose taps all lie inside them."""
-    _, height, width = planes.shape
-    usable, weights = taps[:, 0] <= index, np.zeros(len(taps))
-    (_, top, left), (_, below, beyond) = -taps.min(axis=0), taps.max(axis=0).clip(0)
-    inner_width = max(0, stop - start - left - beyond)
-    inner = max(0, height - top - below) * inner_width
-    if inner < 8 * len(taps):
-        weights[0] = 0.5 * (height > 1)
+    def _least_squares(self, planes: Array, index: int, places: Array, usual: Array) -> Array:
+        (_, height, width), taps, flat = self.shape, self.taps, planes.ravel()
+        if len(places) < 8 * len(taps):
+            return usual
+        usable, weights = taps[:, 0] <= index, np.zeros(len(taps))
+        bases = places - taps[usable, :1] * height * width
+        inputs = (flat[bases + taps[usable, 1:2] * width + taps[usable, 2:]] - flat[bases - 1]).astype(float)
+        wanted = (flat[places] - flat[places - 1]).astype(float)
+        # Bits follow the logarithm of a miss, so busy places must not outweigh the quiet ones.
+        activity = np.abs(inputs[:4]).mean(axis=0)
+        weighted = inputs / (activity + activity.mean() / 2 + 1) ** 2
+        gram = weighted @ inputs.T
+        weights[usable] = np.linalg.solve(gram + np.eye(len(gram)) * (1e-9 * gram.max() + 1e-3), weighted @ wanted)
         return weights
-    rows, columns = np.divmod(np.arange(0, inner, inner // FITTED_SAMPLES | 1), inner_width)
-    places, flat = (index * height + top + rows) * width + start + left + columns, planes.ravel()
-    bases = places - taps[usable, :1] * height * width
-    inputs = (flat[bases + taps[usable, 1:2] * width + taps[usable, 2:]] - flat[bases - 1]).astype(float)
-    wanted = (flat[places] - flat[places - 1]).astype(float)
-    # Bits follow the logarithm of a miss, so busy places must not outweigh the quiet ones.
-    activity = np.abs(inputs[:4]).mean(axis=0)
-    weighted = inputs / (activity + activity.mean() / 2 + 1) ** 2
-    gram = weighted @ inputs.T
-    weights[usable] = np.linalg.solve(gram + np.eye(len(gram)) * (1e-9 * gram.max() + 1e-3), weighted @ wanted)
-    return weights
+
+    def _run(
+        self, planes: Array, index: int, weights: Array, limits: Array, spacings: Array, misses: Array, decoding: bool
+    ) -> None:
+        _, height, width = self.shape
+        used = weights.any(axis=0) & (self.taps[:, 0] <= index)
+        back, down, along = self.taps[used].T
+        taps = np.c_[down * width + along - back * height * width, back * height * width, down, along]
+        low, high = limits.tolist() if self.is_classed else (-1, -1)
+        settings = index, self.precision, low, high, int(self.flips), int(decoding)
+        _predict(planes, np.ascontiguousarray(taps), np.ascontiguousarray(weights[:, used]), spacings, misses, settings)
 
 
-def _predicted(planes: Array, index: int, weights: Array, precision: int, given: Array | None) -> Array:
-    """The misses of one plane under `weights` (segments, taps). If they are `given`, the plane is filled from them."""
-    _, height, width = planes.shape
-    misses, taps = np.empty((height, width), np.int32) if given is None else given, _taps(planes.shape)
-    for own, span in zip(weights, _spans(width, len(weights) > 1), strict=True):
-        used = (own != 0) & (taps[:, 0] <= index)
-        _predict(planes, index, span, taps[used], own[used], precision, misses, given is not None)
-    return misses
+def cell_sides(height: int) -> tuple[int, int]:
+    return (1 << CELL_ORDER, 1 << CELL_ORDER) if height > 1 else (1, 1 << 2 * CELL_ORDER)
 
 
 @kernel
-def _predict(
-    planes: Array,
-    index: int,
-    span: tuple[int, int],
-    taps: Array,
-    weights: Array,
-    precision: int,
-    misses: Array,
-    is_decoding: bool,
-) -> None:
-    """Fill a span of columns of `misses` from a plane, or of the plane from them. A tap outside adds nothing."""
-    _, height, width = planes.shape
-    flat, behind, offsets = planes.reshape(-1), np.empty(len(taps), np.int64), np.empty(len(taps), np.int64)
-    for tap in range(len(taps)):
-        behind[tap] = taps[tap, 0] * height * width
-        offsets[tap] = taps[tap, 1] * width + taps[tap, 2] - behind[tap]
-    reach = 2 if height > 1 else REACH
+def _predict(planes: Array, taps: Array, weights: Array, spacings: Array, misses: Array, settings: Shape) -> None:
+    """Fill `misses` from a plane, or the plane from them. A tap outside the plane adds nothing.
+
+    A row of `taps` holds its offset, that of its plane, and how far down and along it is.
+    """
+    index, precision, low, high, flips, decoding = settings
+    (height, width), (sets, count), (cell_rows, cell_columns) = misses.shape, weights.shape, spacings.shape
+    flat, offsets, factors, coded = pointer(planes), pointer(taps), pointer(weights), pointer(misses)
+    reach, cell_order = (3, CELL_ORDER) if height > 1 else (24, 2 * CELL_ORDER)
     for row in range(height):
-        for column in range(*span):
+        for column in range(width):
             place = (index * height + row) * width + column
-            is_inner = (height == 1 or 2 <= row < height - 1) and reach <= column < width - 2
-            prediction = flat[place - height * width] if index and not (row or column) else 0
+            is_inner = (height == 1 or 3 <= row < height - 1) and reach <= column < width - 2
+            chosen = min(column // SEGMENT, sets - 1) if height == 1 else 0
+            if is_inner and low >= 0:
+                activity, direction = _neighbourhood(flat, place, width)
+                chosen = direction + 3 * ((activity > low) + (activity > high))
+            prediction, sign = flat[place - height * width] if index and not (row or column) else 0, 1
             if row or column:
                 base, total = place - (1 if column else width), 1 << precision >> 1
-                for tap in range(len(taps)):
-                    if is_inner or (0 <= row + taps[tap, 1] < height and 0 <= column + taps[tap, 2] < width):
-                        value, own_base = flat[np.uint64(place + offsets[tap])], flat[np.uint64(base - behind[tap])]
-                        total += weights[tap] * (value - own_base)
+                for tap in range(count):
+                    if is_inner or (
+                        0 <= row + offsets[4 * tap + 2] < height and 0 <= column + offsets[4 * tap + 3] < width
+                    ):
+                        difference = flat[place + offsets[4 * tap]] - flat[base - offsets[4 * tap + 1]]
+                        total += factors[chosen * count + tap] * difference
                 prediction = min(max(flat[base] + (total >> precision), 0), 2**BITS - 1)
-            if is_decoding:
-                flat[place] = prediction + misses[row, column]
-            else:
-                misses[row, column] = flat[place] - prediction
+                sign -= 2 * (flips & ~(2 * total >> precision))
+            spacing = pointer(spacings)[(row >> CELL_ORDER) * cell_columns + (column >> cell_order)] if cell_rows else 1
+            miss = coded[row * width + column] if decoding else sign * (flat[place] - prediction)
+            if spacing > 1 and not decoding:
+                miss = round(miss / spacing)  # ties go to even, and so keep the mean
+            value = prediction + sign * miss * spacing
+            coded[row * width + column], flat[place] = miss, min(max(value, 0), 2**BITS - 1) if spacing > 1 else value
+
+
+@inlined
+def _neighbourhood(flat: Pointer, place: int, width: int) -> tuple[int, int]:
+    """How much the samples before a place change, and whether mostly down (1), mostly along (2) or neither (0)."""
+    west, north, north_west = flat[place - 1], flat[place - width], flat[place - width - 1]
+    north_east = flat[place - width + 1]
+    down = abs(west - north_west) + abs(north - flat[place - 2 * width]) + abs(north_east - flat[place - 2 * width + 1])
+    along = abs(west - flat[place - 2]) + abs(north - north_west) + abs(north - north_east)
+    return down + along, (2 * down > 3 * along) + 2 * (2 * along > 3 * down)
+
+
+@kernel
+def _survey(planes: Array, places: Array, width: int) -> tuple[Array, Array]:
+    activities, directions = places.copy(), places.copy()
+    for index in range(len(places)):
+        activities[index], directions[index] = _neighbourhood(pointer(planes), places[index], width)
+    return activities, directions

@@ -39,7 +39,7 @@ def read_code(reader: Reader) -> int:
 class Scale:
     """The range that decoded samples are clipped to, for all channels or for each. A sample is low + unit × value.
 
-    The unit is the span of all channels or, given `codes`, each channel's own span times the step of its code.
+    The unit is the span of all channels. Version 1 may have `codes`: then it is each one's own span times its step.
     """
 
     dtype: np.dtype[Any]
@@ -56,13 +56,6 @@ class Scale:
             return cls(summary.dtype, low[:1], high[:1])
         low[constant] = high[constant] = summary.low[constant]
         return cls(summary.dtype, low, high)
-
-    @classmethod
-    def weighted(cls, summary: Summary, units: Array) -> "Scale":
-        """Each channel's own range, and about the given units."""
-        low, high = (np.where(summary.dead, 0.0, end) for end in (summary.low, summary.high))
-        shares = units / np.where(high > low, high - low, 1)
-        return cls(summary.dtype, low, high, np.array([code_of(share) for share in shares.tolist()], np.uint16))
 
     @property
     def unit(self) -> Array:

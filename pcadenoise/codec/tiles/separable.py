@@ -38,9 +38,9 @@ class SeparableEncoder:
         planes = (self._vectors / np.float32(step)) @ (flat - self._centre[:, None])
         self._analysis = Analysis(planes.reshape(values.shape))
 
-    def encode(self, code: int, thrift: float) -> tuple[Array, Callable[[], bytes]]:
+    def encode(self, code: int, bit_cost: float) -> tuple[Array, Callable[[], bytes]]:
         """The values (planes, positions) that the tile decodes to at this step, and what makes its bytes."""
-        quantised = self._analysis.quantise(self.step / step_of(code), thrift)
+        quantised = self._analysis.quantise(self.step / step_of(code), bit_cost)
 
         def to_bytes() -> bytes:
             stream = Stream()
