@@ -7,13 +7,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
+import llvmlite.binding
 import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SETTINGS: Any = numba.config  # from the NUMBA_ environment variables
+CHECKS_BOUNDS = bool(_SETTINGS.BOUNDSCHECK)
+
 _COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER: dict[str, Any] = {**_COMMON, "no_cpython_wrapper": True, "_nrt": False}
+_UNCOUNTED: dict[str, Any] = {"_nrt": False}
+_INNER: dict[str, Any] = {**_COMMON, **_UNCOUNTED, "no_cpython_wrapper": True}
 
 
 @overload
@@ -33,6 +38,19 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
             return cast(Function, numba.njit(**jit)(source))
 
     return compile_lazily(function) if function else compile_lazily
+
+
+def uncounted_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing. It keeps no reference counts, which cost more than the sums on a small array."""
+    return kernel(**_UNCOUNTED)(function)
+
+
+def has_wide_registers() -> bool:
+    """Whether kernels are compiled for AVX-512."""
+    features = _SETTINGS.CPU_FEATURES
+    if features is None and _SETTINGS.ENABLE_AVX:
+        features = llvmlite.binding.get_host_cpu_features().flatten()
+    return "+avx512f" in (features or "")
 
 
 def subkernel(function: Function) -> Function:

@@ -64,9 +64,10 @@ class TileEncoder:
 
     def at_step(self, code: int, bit_cost: float) -> Attempt:
         if self._patches is None and step_of(code) < self._finest_step:
-            # Below round-off no grid helps, and finer steps turn more and more of the samples into exceptions.
+            # Below round-off no grid helps, and finer steps turn samples into exceptions. Round-off comes in powers of
+            # two, so the bound rises by that much through the tile: then the size has no jumps.
             spacing = GRID_SPACING * step_of(code) * float(self._scale.unit.min())
-            return self._on_grid(spacing, spacing)
+            return self._on_grid(spacing, spacing * np.linspace(1, 2, self._samples.size).reshape(self._samples.shape))
         decoded, to_bytes = self._transformed(code, bit_cost)
         return self._attempt(Method.SEPARABLE if self._patches is None else Method.PATCHWISE, decoded, to_bytes)
 
@@ -135,7 +136,7 @@ class TileEncoder:
         values, to_bytes = self._analysed.encode(code, bit_cost)
         return self._scale.samples(values.reshape(self._samples.shape)), to_bytes
 
-    def _on_grid(self, spacing: float, bound: float) -> Attempt:
+    def _on_grid(self, spacing: float, bound: float | Array) -> Attempt:
         decoded, content = encode_grid(self._filled.reshape(self._stacking.planes), spacing, self._scale)
         return self._attempt(Method.GRID, decoded, lambda: content, bound)
 

@@ -5,6 +5,7 @@ from that same sample of their own plane. A plane may have several sets of weigh
 picture one for each class of neighbourhood.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +82,7 @@ class Predictor(NamedTuple):
             groups = [places[classes == each] for each in range(CLASSES)]
         else:
             ends = [*range(0, self.sets * SEGMENT, SEGMENT), width]
-            groups = [self._places(index, *ends[each : each + 2], FITTED_SAMPLES) for each in range(self.sets)]
+            groups = [self._places(index, start, stop, FITTED_SAMPLES) for start, stop in itertools.pairwise(ends)]
         usual = np.eye(1, len(self.taps))[0] * 0.5 * (self.shape[1] > 1)
         if self.is_classed and min(map(len, groups)) < 8 * len(usual):
             usual = self._least_squares(planes, index, places[::3], usual)
