@@ -1,5 +1,7 @@
 """`pcadenoise info`."""
 
+import math
+from functools import partial, reduce
 from pathlib import Path
 
 import click
@@ -17,6 +19,8 @@ Examples:
   pcadenoise info photo.pcaz
   pcadenoise info cube.npy --channel-axis -1 --json
 """
+MOST_SCANNED = 2**29  # samples, a few seconds of reading; the range of more is taken from a sample
+SAMPLED_TILES = 32
 
 
 @click.command(epilog=EXAMPLES)
@@ -41,17 +45,24 @@ def _of_compressed(source: Path) -> Outcome:
 
 
 def _of_data(source: Path, reader: Reader) -> Outcome:
+    from pcadenoise.core.layout import Layout
+    from pcadenoise.core.samples import Summary
+
     data = reader(source)
-    run = pca.Pipeline([pca.stages.EstimateNoise()]).run(data)
-    low, high = float(run.summary.low.min()), float(run.summary.high.max())
+    run = pca.Pipeline([pca.stages.EstimateNoise()])(pca.Run.of(data, lay_out=Layout.for_denoising))
+    visible, is_sampled = run.visible, math.prod(data.shape) > MOST_SCANNED
+    summaries = visible.some(partial(Summary.of, no_data=visible.no_data), SAMPLED_TILES) if is_sampled else None
+    summary = reduce(Summary.merge, summaries) if summaries else visible.summary
+    low, high, scope = float(summary.low.min()), float(summary.high.max()), " in a sample" * is_sampled
     metadata = sorted(data.metadata.keys() - {"format"})
     figures = {"format": data.metadata["format"], "kind": run.layout.kind, "shape": data.shape, "axes": data.axes}
-    figures |= {"dtype": data.dtype.name, "alpha": data.alpha, "min": low, "max": high, "gaps": run.summary.gaps}
+    figures |= {"dtype": data.dtype.name, "alpha": data.alpha, "min": low, "max": high, "gaps": summary.gaps}
+    figures |= {"sampled": is_sampled}
     lines = {
         "input": how_read(data),
         "axes": f"{data.axes}, {'×'.join(map(str, data.shape))}",
-        "range": f"{number(low)} to {number(high)}" if low <= high else "no finite sample",
-        **({"gaps": f"{run.summary.gaps:,} NaN, infinite or no-data samples"} if run.summary.gaps else {}),
+        "range": f"{number(low)} to {number(high)}{scope}" if low <= high else f"no finite sample{scope}",
+        **({"gaps": f"{summary.gaps:,} missing or transparent samples{scope}"} if summary.gaps else {}),
         "noise": run.noise,
         "metadata": ", ".join(metadata) or "none",
     }

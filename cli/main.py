@@ -16,6 +16,7 @@ from .compress import compress
 from .decompress import decompress
 from .denoise import denoise
 from .experiment import experiment
+from .fit import fit
 from .info import info
 from .report import report
 from .run import run
@@ -58,7 +59,7 @@ def pcadenoise() -> None:
     """Denoise, compress and analyse pictures, stacks, spectral cubes and signals with PCA."""
 
 
-for command in (compress, decompress, denoise, experiment, info, report, run, stages, table):
+for command in (compress, decompress, denoise, experiment, fit, info, report, run, stages, table):
     pcadenoise.add_command(command)
 
 

@@ -40,7 +40,11 @@ RANK = Parsed(
     "a whole number of components, or auto (for a share of the variance, compress has --variance)",
     lambda text: text if text == "auto" else int(text),
 )
-PATCH = Parsed("size", "a size such as 8 or 4x8x8", lambda text: _one_or_many([*map(int, re.split("[x×,]", text))]))
+PATCH = Parsed(
+    "size",
+    "a size such as 8 or 4x8x8, or whole",
+    lambda text: text if text == "whole" else _one_or_many([*map(int, re.split("[x×,]", text))]),
+)
 LEVELS = Parsed(
     "s[,s...]", "a number, or one for each channel", lambda text: _one_or_many([*map(float, text.split(","))])
 )
@@ -79,12 +83,21 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Da
 exclude = click.option("--exclude", multiple=True, metavar="COLUMN", help="CSV: leave this column alone; repeatable.")
 columns = click.option("--columns", multiple=True, metavar="COLUMN", help="CSV: use only this column; repeatable.")
 encoding = click.option("--encoding", metavar="NAME", help="CSV: the text encoding, if it is not UTF-8.")
+header = click.option("--header/--no-header", default=None, help="CSV: whether the first row names the columns.")
+decimal = click.option("--decimal", metavar="MARK", help="CSV: the decimal mark, '.' or ','.")
+separator = click.option("--separator", metavar="MARK", help="CSV: what parts the cells, such as ';' or tab.")
 channel_axis = click.option("--channel-axis", type=AXIS, default="auto", help="The axis of channels or bands, or none.")
-patch = click.option("--patch", type=PATCH, help="The patch size for -k, such as 8 or 4x8x8.")
+patch = click.option("--patch", type=PATCH, help="The patch size for -k, such as 8 or 4x8x8, or whole.")
+basis = click.option(
+    "--basis", type=PATH, metavar="FILE", help="For -k: a basis from `fit`, in place of the input's own."
+)
+jpeg_quality = click.option(
+    "--jpeg-quality", type=click.IntRange(1, 100), metavar="Q", help="For JPEG output; by default, the source's."
+)
 stage = click.option("--stage", "stage_names", multiple=True, metavar="NAME", help="Add a measuring stage; repeatable.")
 figures = click.option("--figures", type=PATH, metavar="DIR", help="Also save each figure as a PNG.")
 strip = click.option("--strip", is_flag=True, help="Leave out personal metadata, such as EXIF and comments.")
 
 batch = bundle("batch", Batch, inputs, output, force, as_json, threads)
 cluster_batch = bundle("batch", Batch, inputs, output, force, as_json, threads, scheduler)
-reader = bundle("reader", Reader, channel_axis, exclude, columns, encoding)
+reader = bundle("reader", Reader, channel_axis, exclude, columns, encoding, header, decimal, separator)

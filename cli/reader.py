@@ -17,12 +17,19 @@ class Reader:
     exclude: Sequence[str] = ()
     columns: Sequence[str] = ()
     encoding: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    separator: str | None = None
 
     def __call__(self, path: Path, *, strip: bool = False) -> "Data":
         """The file's data, left on disk where its format allows."""
         from pcadenoise.io import strip_personal
 
-        data = pca.read(path, lazy=True, **vars(self))
+        data = pca.read(
+            path,
+            lazy=True,
+            **vars(self),
+        )
         if self.channel_axis == "auto" and data.metadata.get("bare") and data.axes == "ZYX":
             raise pca.OptionError(
                 f"an array of {'×'.join(map(str, data.shape))} could be a spectral cube or a volume; "

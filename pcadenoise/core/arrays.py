@@ -27,6 +27,11 @@ def whole(samples: Samples) -> Array:
     return np.asarray(samples if hasattr(samples, "__array__") else samples[(slice(None),) * len(samples.shape)])
 
 
+def extent(shape: Shape) -> str:
+    """As in `512×768`."""
+    return "×".join(map(str, shape))
+
+
 def comes_from(library: str, value: object) -> bool:
     """Whether `value` is an object of an optional library, without importing that library."""
     return type(value).__module__.partition(".")[0] == library

@@ -1,26 +1,100 @@
 """The principal components of a set of vectors, and projection on them."""
 
+import itertools
+import math
 from dataclasses import dataclass
+from os import PathLike
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array
+from pcadenoise.core.arrays import Array, Shape, extent
 from pcadenoise.core.errors import PcaDenoiseError, check_count
 from pcadenoise.core.moments import Moments, centre
 from pcadenoise.core.threads import serial_blas
 
+OTHER_UNIT = 10  # ranges of different dtypes that differ more are in other units, as 0 to 1 and 0 to 255 are
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True)
+class Origin:
+    """The patches that a basis was fitted on, and the dtype and range of their samples."""
+
+    patch: Shape
+    channels: int
+    is_whole: bool
+    dtype: str
+    span: float
+
+    def __str__(self) -> str:
+        return f"patches of {extent(self.sides)}, {self.channels} channel{'s' * (self.channels > 1)}"
+
+    @property
+    def sides(self) -> Shape:
+        """The patch without leading sides of 1, so that a stack's frames go with pictures."""
+        return (*itertools.dropwhile(lambda side: side == 1, self.patch[:-1]), self.patch[-1])
+
+    def misfit(self, other: "Origin") -> str | None:
+        """How these patches differ from `other`, if one basis cannot serve both."""
+        if (self.sides, self.channels) != (other.sides, other.channels):
+            return f"{self}; it has {other}"
+        least, most = sorted((self.span, other.span))
+        if self.dtype != other.dtype and 0 < OTHER_UNIT * least < most:
+            return f"{self.dtype} that spans {self.span:g}; it has {other.dtype} that spans {other.span:g}"
+        return None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Basis:
-    """A mean, and the covariance's orthonormal eigenvectors by falling eigenvalue.
+    """A mean, and the covariance's orthonormal eigenvectors by falling eigenvalue. `fit` makes one.
 
-    Each row of `components` is one eigenvector, with its largest entry positive. `count` vectors were fitted.
+    Attributes
+    ----------
+    mean : array
+        The mean patch, as a vector with the channels varying fastest.
+    components : array
+        An eigenvector in each row, with its largest entry positive.
+    eigenvalues : array
+        Their variances.
+    count : int
+        How many vectors were fitted.
+
+    Examples
+    --------
+    >>> pca.fit(np.eye(32), patch=4).save("basis.npz")
+    >>> basis = pca.Basis.load("basis.npz")
+    >>> basis.project(np.eye(4).ravel(), k=2).round(2).tolist()
+    [1.75, 0.0]
     """
 
     mean: Array
     components: Array
     eigenvalues: Array
     count: int
+    origin: Origin | None = None
+
+    def __repr__(self) -> str:
+        source = self.origin or f"vectors of {len(self.mean)}"
+        return f"<Basis of {len(self.components)} components, from {self.count:,} {source}>"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the basis as an .npz file of plain arrays."""
+        from pcadenoise.core.basis_file import save
+
+        save(self, path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Basis":
+        """Read a basis that `save` wrote."""
+        from pcadenoise.core.basis_file import load
+
+        return load(path)
+
+    def check_fits(self, patches: Origin) -> None:
+        """Refuse patches of another shape or unit than those that were fitted."""
+        if self.origin and (misfit := self.origin.misfit(patches)):
+            raise PcaDenoiseError(f"the basis does not fit the input, being for {misfit}")
+        if math.prod(patches.patch) * patches.channels != len(self.mean):
+            raise PcaDenoiseError(f"the basis is for vectors of {len(self.mean)} values, and the input has {patches}")
 
     @classmethod
     def of(cls, moments: Moments, ddof: int = 0) -> "Basis":

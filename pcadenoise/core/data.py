@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array, Samples, Shape, whole
+from pcadenoise.core.arrays import Array, Samples, Shape, extent, whole
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
@@ -16,17 +16,32 @@ ChannelAxis: TypeAlias = int | Literal["auto"] | None
 CHANNEL_LETTERS = "CS"
 SPACE_LETTERS = "XYZTIQ"
 MAX_GUESSED_CHANNELS = 4
-SIGNAL_ASPECT = 50  # a 2-D array over this many times as long as wide is samples × channels
+COLOUR_CHANNELS = (3, 4)
+SIGNAL_ASPECT = 50
+SHORTEST_SIGNAL = 32
 MAX_AXES = 8
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Data:
     """Samples with their axes and metadata. Goes wherever an array does.
 
-    `axes` has a letter per axis, as in tifffile: C and S are channels; X, Y, Z, T, I and Q are space or time;
-    any other letter is a position. `alpha` says that the last channel is opacity, which is kept exactly.
-    `metadata` holds JSON values and bytes.
+    Parameters
+    ----------
+    samples : array
+        In memory, or lazy.
+    axes : str
+        A letter per axis, as in tifffile: S is colour and C any other channels; X, Y, Z, T, I and Q are space or
+        time; any other letter is a position.
+    metadata : dict
+        JSON values and bytes.
+    alpha : bool
+        Whether the last channel is opacity, which is kept exactly.
+
+    Examples
+    --------
+    >>> pca.Data(np.zeros((5, 2, 64, 64), np.uint16), axes="ZCYX")
+    <Data 5×2×64×64 ZCYX, uint16>
     """
 
     samples: Samples
@@ -37,10 +52,14 @@ class Data:
     def __post_init__(self) -> None:
         if self.dtype.kind not in "biuf" or self.dtype.itemsize > 8:
             raise PcaDenoiseError(f"samples must be real numbers of at most 64 bits, not {self.dtype}")
-        if not 1 <= len(self.shape) <= MAX_AXES or not all(extent > 0 for extent in self.shape):
+        if not 1 <= len(self.shape) <= MAX_AXES or not all(length > 0 for length in self.shape):
             raise PcaDenoiseError(f"samples must have 1 to {MAX_AXES} axes, none empty; the shape is {self.shape}")
         if len(self.axes) != len(self.shape):
             raise PcaDenoiseError(f"the axes {self.axes!r} do not fit samples of shape {self.shape}")
+
+    def __repr__(self) -> str:
+        extras = ["alpha"] * self.alpha + [f"metadata: {', '.join(map(str, self.metadata))}"] * bool(self.metadata)
+        return f"<Data {', '.join([f'{extent(self.shape)} {self.axes}', self.dtype.name, *extras])}>"
 
     @property
     def shape(self) -> Shape:
@@ -73,7 +92,11 @@ def as_data(value: Any, channel_axis: ChannelAxis = "auto") -> Data:
         if channel_axis == "auto" or _checked(channel_axis, value.shape) == find_channel_axis(value.axes):
             return value
         return value.replace(axes=name_axes(value.shape, channel_axis), alpha=False)
-    samples = _as_samples(value)
+    from pcadenoise.core.containers import unwrapped
+
+    if record := unwrapped(value, channel_axis):
+        return record
+    samples = as_samples(value)
     return Data(samples, name_axes(tuple(samples.shape), channel_axis))
 
 
@@ -87,14 +110,23 @@ def name_axes(shape: Shape, channel_axis: ChannelAxis = "auto") -> str:
     channel = _guess_channel_axis(shape) if channel_axis == "auto" else _checked(channel_axis, shape)
     count = len(shape) - (channel is not None)
     letters = "T" if count == 1 else "TZYX".rjust(count, "Q")[-count:] if count else ""
-    return letters if channel is None else f"{letters[:channel]}C{letters[channel:]}"
+    if channel is None:
+        return letters
+    is_colour = channel == count > 1 and shape[channel] in COLOUR_CHANNELS
+    return f"{letters[:channel]}{'S' if is_colour else 'C'}{letters[channel:]}"
 
 
 def _guess_channel_axis(shape: Shape) -> int | None:
     if len(shape) < 2:
         return None
-    is_signal = len(shape) == 2 and shape[0] > SIGNAL_ASPECT * shape[1]
-    return len(shape) - 1 if shape[-1] <= MAX_GUESSED_CHANNELS or is_signal else None
+    if len(shape) == 2 and _is_signal(*sorted(shape)):
+        return shape.index(min(shape))
+    return len(shape) - 1 if shape[-1] <= MAX_GUESSED_CHANNELS else None
+
+
+def _is_signal(width: int, length: int) -> bool:
+    """No picture is so narrow. The fewer the sensors, the less it takes: 6×33, 16×65 and 64×1025 are signals."""
+    return length > max(SHORTEST_SIGNAL, width * min(width / 4, SIGNAL_ASPECT))
 
 
 def _checked(channel_axis: object, shape: Shape) -> int | None:
@@ -107,12 +139,13 @@ def _checked(channel_axis: object, shape: Shape) -> int | None:
     return int(channel_axis) % len(shape)
 
 
-def _as_samples(value: Any) -> Samples:
+def as_samples(value: Any) -> Samples:
+    """`value` as an array. Dask, Zarr and HDF5 arrays stay lazy."""
     if isinstance(value, str | PathLike):
         raise PcaDenoiseError("this takes an array, not a file's name; open the file with pcadenoise.read")
-    if np.ma.is_masked(value):
-        raise PcaDenoiseError("masked arrays are not supported: mark the gaps with array.filled(np.nan)")
-    if hasattr(value, "chunks") and not hasattr(value, "dims"):  # Dask, Zarr and HDF5 arrays stay lazy
+    if hasattr(value, "chunks"):
+        if any(map(math.isnan, value.shape)):
+            raise PcaDenoiseError("the Dask array's size is unknown: call its compute_chunk_sizes() first")
         return value
     try:
         return np.asarray(value)

@@ -8,14 +8,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array, Key, Samples, Shape, is_shared
+from pcadenoise.core.arrays import Array, Key, Samples, Shape, extent, is_shared
 from pcadenoise.core.data import SPACE_LETTERS, Data, find_channel_axis
 from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.core.lazy import LazyArray
 from pcadenoise.core.regions import Region, plan_tile
 from pcadenoise.core.tasks import Task, read_block
 from pcadenoise.core.tiles import Tiled
 
 MAX_DIMENSIONS = 3
+POSITION_LETTER = "R"
 MAX_PICTURE_CHANNELS = 8  # more count as many, and make a picture a spectral cube
 MAX_CHANNELS = 8192  # a covariance between more would take gigabytes
 
@@ -44,6 +46,19 @@ class Layout:
         batch = tuple(axis for axis in range(len(shape)) if axis not in space and axis != channel)
         time = next((place for place, axis in enumerate(space) if axes[axis] == "T"), None)
         return cls(tuple(shape), batch, space, channel, time)
+
+    @classmethod
+    def for_denoising(cls, shape: Shape, axes: str) -> "Layout":
+        """The layout in which neighbours tell most: of time and depth the longer is space, and no axis of length 1."""
+        lengths = dict(zip(axes, shape, strict=True))
+        unused = {
+            letter for letter in lengths if letter in SPACE_LETTERS and axes.count(letter) == lengths[letter] == 1
+        }
+        if set("TZYX") <= set(axes) - unused and lengths["T"] > lengths["Z"]:
+            unused.add("Z")
+        if set(axes) & set(SPACE_LETTERS) <= unused:
+            return cls.of(shape, axes)
+        return cls.of(shape, "".join(POSITION_LETTER if letter in unused else letter for letter in axes))
 
     @property
     def batch(self) -> Shape:
@@ -95,8 +110,8 @@ class Layout:
         return sum(axis < (self.channel_axis or 0) for axis in self.space_axes)
 
 
-@dataclass(frozen=True, eq=False)
-class LazySamples:
+@dataclass(frozen=True, eq=False, repr=False)
+class LazySamples(LazyArray):
     """A tiled value seen with the user's axes and byte order.
 
     Indexing computes the tiles it touches, every time: `store` the whole, or `persist` it before reading piecemeal.
@@ -115,7 +130,7 @@ class LazySamples:
         """The shape of one tile, with the user's axes."""
         layout = self.layout
         sides = dict.fromkeys(layout.batch_axes, 1) | dict(zip(layout.space_axes, self.tiled.tile, strict=True))
-        return tuple(min(sides.get(axis, extent), extent) for axis, extent in enumerate(self.shape))
+        return tuple(min(sides.get(axis, length), length) for axis, length in enumerate(self.shape))
 
     def store(self, target: Any) -> None:
         """Compute the samples into `target`, an array of the same shape, assigning to it tile by tile."""
@@ -134,11 +149,8 @@ class LazySamples:
         self.store(whole)
         return whole
 
-    def __getitem__(self, key: Key) -> Array:
-        """Index with an int or a slice of step 1 for every axis."""
+    def read_box(self, spans: tuple[range, ...]) -> Array:
         layout = self.layout
-        chosen = [range(extent)[index] for extent, index in zip(self.shape, key, strict=True)]
-        spans = [span if isinstance(span, range) else range(span, span + 1) for span in chosen]
         start, stop = (tuple(getattr(spans[axis], end) for axis in layout.space_axes) for end in ("start", "stop"))
         channels = range(1) if layout.channel_axis is None else spans[layout.channel_axis]
         piece = np.empty([len(span) for span in spans], self.dtype)
@@ -146,15 +158,15 @@ class LazySamples:
             block = self.tiled.read(Region(item, start, stop))[..., channels.start : channels.stop]
             place = tuple(index - spans[axis].start for index, axis in zip(item, layout.batch_axes, strict=True))
             layout.put(piece, Region(place, (0,) * len(start), block.shape[:-1]), block)
-        return piece.reshape([len(span) for span in chosen if isinstance(span, range)])
+        return piece
 
 
 def describe(data: Data) -> str:
     """How the data are read, as in `512×768 picture, 3 channels, uint8`."""
     layout = Layout.of(data.shape, data.axes)
-    extent = "×".join(map(str, layout.space)) + ("-sample" if layout.kind == "signal" else "")
-    batch = "×".join(map(str, layout.batch))
-    subject = f"{batch} {layout.kind}s of {extent}" if batch else f"{extent} {layout.kind}"
+    size = extent(layout.space) + ("-sample" if layout.kind == "signal" else "")
+    kind = "movie" if layout.kind == "volume" and layout.time_axis is not None else layout.kind
+    subject = f"{extent(layout.batch)} {kind}s of {size}" if layout.batch else f"{size} {kind}"
     count = layout.channels - data.alpha
     channels = f"{count} {'band' if layout.kind == 'cube' else 'channel'}{'s' * (count != 1)}"
     return f"{subject}, {channels}{' and alpha' * data.alpha}, {data.dtype.name}"

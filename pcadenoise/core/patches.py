@@ -52,6 +52,7 @@ class Grid:
     space: Shape
     size: Shape
     step: Shape
+    is_whole: bool = False  # each patch was asked to be a whole picture, frame or signal
 
     @property
     def counts(self) -> Shape:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.errors import OptionError
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,12 @@ def fill_gaps(block: Array, summary: Summary) -> Array:
     return filled
 
 
+def check_result_dtype(dtype: Any) -> None:
+    """Refuse any type for a result but the input's own, which None stands for, and the two that need no rounding."""
+    if dtype is not None and not any(dtype == each for each in ("float32", "float64", np.float32, np.float64, float)):
+        raise OptionError(f"dtype must be float32 or float64, or be left out for the input's own; not {dtype!r}")
+
+
 def cast(values: Array, dtype: np.dtype[Any]) -> Array:
     """Round, clip and cast finite floats, so that overshoot never wraps around."""
     if dtype.kind == "b":
@@ -103,9 +110,24 @@ def cast(values: Array, dtype: np.dtype[Any]) -> Array:
     return np.clip(rounded, limits.min, top, out=rounded).astype(dtype)
 
 
-def cast_like(values: Array, original: Array, no_data: float | None = None) -> Array:
-    """`values` in the dtype of `original`, with its gaps back in their places and no new ones."""
-    samples = cast(values, original.dtype)
-    if may_have_gaps(original.dtype, no_data):
-        np.copyto(samples, original, where=find_gaps(original, no_data) | find_gaps(samples, no_data))
+def cast_like(
+    values: Array,
+    original: Array,
+    no_data: float | None = None,
+    dtype: np.dtype[Any] | None = None,
+    keep_means: bool = False,
+) -> Array:
+    """`values` in `dtype`, by default that of `original`, with its gaps back in their places and no new ones."""
+    dtype = original.dtype if dtype is None else dtype
+    gaps = find_gaps(original, no_data) if may_have_gaps(original.dtype, no_data) else None
+    if dtype.kind in "iu":
+        values = values if gaps is None else np.where(gaps, original, values)
+        values = values if np.isfinite(values).all() else np.where(np.isfinite(values), values, original)
+        if keep_means:
+            from pcadenoise.core.rounding import rounded_keeping_totals
+
+            values = rounded_keeping_totals(values, np.iinfo(dtype).min, np.iinfo(dtype).max)
+    samples = cast(values.astype(np.promote_types(values.dtype, np.float32), copy=False), dtype)
+    if gaps is not None:
+        np.copyto(samples, original, casting="unsafe", where=gaps | find_gaps(samples, no_data))
     return samples

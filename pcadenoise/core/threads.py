@@ -33,7 +33,18 @@ def thread_count() -> int:
 
 @contextmanager
 def use_threads(count: int | None) -> Iterator[None]:
-    """Work on `count` threads inside the block; `None` means one per core."""
+    """Work on `count` threads inside the block. The result is the same for any number.
+
+    Parameters
+    ----------
+    count : int or None
+        None means one per core.
+
+    Examples
+    --------
+    >>> with pca.use_threads(1):
+    ...     basis = pca.fit(np.eye(32))
+    """
     if count is not None:
         check_count("threads", count)
     token = _threads.set(count)

@@ -14,6 +14,7 @@ from pcadenoise.core.arrays import Array, Samples, Shape
 from pcadenoise.core.regions import Region, plan_tile, tiles_touching
 from pcadenoise.core.samples import Summary, cast_like
 from pcadenoise.core.spool import allocate
+from pcadenoise.core.spread import spread_over
 from pcadenoise.core.tasks import Task, read_block, run_tasks
 
 Value = TypeVar("Value")
@@ -34,6 +35,13 @@ class Tiled:
     A block has shape (*space, channels) and lies in one item of the batch. `task_for` says how to get the block of
     any region; `tile`, with one side per axis of space, says in which blocks the whole is worked through.
     Functions that are given blocks must not write to them.
+
+    Examples
+    --------
+    >>> value = pca.Tiled.of(np.ones((40, 30, 2)))
+    >>> doubled = value.map(lambda block: 2 * block)
+    >>> float(doubled.reduce(np.sum, np.add))
+    4800.0
     """
 
     shape: Shape
@@ -42,6 +50,7 @@ class Tiled:
     task_for: Callable[[Region], Task] = dataclasses.field(repr=False)
     stored: bool = False  # reading it again computes nothing
     no_data: float | None = None  # a value that marks gaps, as NaN does
+    identity: object = dataclasses.field(default_factory=object, repr=False)  # kept when it is persisted or retiled
 
     @classmethod
     def of(cls, samples: Samples, dimensions: int | None = None) -> "Tiled":
@@ -79,8 +88,11 @@ class Tiled:
 
     @property
     def tile_count(self) -> int:
-        per_axis = (math.ceil(extent / side) for extent, side in zip(self.space, self.tile, strict=True))
-        return math.prod(self.batch) * math.prod(per_axis)
+        return math.prod(self._tile_grid)
+
+    @property
+    def _tile_grid(self) -> Shape:
+        return (*self.batch, *(math.ceil(extent / side) for extent, side in zip(self.space, self.tile, strict=True)))
 
     @functools.cached_property
     def summary(self) -> Summary:
@@ -112,9 +124,20 @@ class Tiled:
 
         return Tiled((*self.shape[:-1], channels or self.channels), np.dtype(dtype or self.dtype), self.tile, task_for)
 
-    def cast_like(self, original: "Tiled") -> "Tiled":
-        """These floats in the dtype of `original`, with its gaps back in their places."""
-        return self.map(functools.partial(cast_like, no_data=original.no_data), original, dtype=original.dtype)
+    def channel(self, index: int) -> "Tiled":
+        """One channel, as a value of its own."""
+        return dataclasses.replace(self.map(lambda block: block[..., index, None], channels=1), no_data=self.no_data)
+
+    def cast_like(self, original: "Tiled", dtype: DTypeLike | None = None, *, keep_means: bool = False) -> "Tiled":
+        """These floats in `dtype`, by default that of `original`, whose gaps are put back in their places.
+
+        With `keep_means`, rounding to integers keeps the total of every small cell of each tile.
+        """
+        dtype = original.dtype if dtype is None else np.dtype(dtype)
+        cast = functools.partial(cast_like, no_data=original.no_data, dtype=dtype, keep_means=keep_means)
+        if keep_means and dtype.kind in "iu":
+            return self.map_tiles(lambda _, *blocks: cast(*blocks), original, dtype=dtype)
+        return self.map(cast, original, dtype=dtype)
 
     def map_tiles(
         self,
@@ -134,6 +157,15 @@ class Tiled:
     def each(self, function: Callable[..., Value], *others: "Tiled", halo: int | Shape = 0) -> Iterator[Value]:
         """`function(window, block, *other_blocks)` for each tile, computed in parallel and yielded in order."""
         return run_tasks((self._windowed(function, others, halo, tile) for tile in self.regions()), self.tile_count)
+
+    def some(self, function: Callable[[Array], Value], count: int) -> Iterator[Value]:
+        """`function(block)` for at most `count` evenly spread tiles."""
+        regions = []
+        for place in spread_over(self._tile_grid, count):
+            start = np.multiply(place[len(self.batch) :], self.tile)
+            stop = np.minimum(start + self.tile, self.space)
+            regions.append(Region(place[: len(self.batch)], tuple(start.tolist()), tuple(stop.tolist())))
+        return run_tasks((Task(function, self.task_for(region)) for region in regions), len(regions))
 
     def reduce(
         self,
@@ -162,9 +194,9 @@ class Tiled:
         """The same value, computed now and kept: in memory if it is small, else in a temporary file."""
         if self.stored:
             return self
-        room = allocate(self.shape, self.dtype)
-        self.store(room)
-        return dataclasses.replace(self, task_for=Tiled.of(room, len(self.tile)).task_for, stored=True)
+        kept = allocate(self.shape, self.dtype)
+        self.store(kept)
+        return dataclasses.replace(self, task_for=Tiled.of(kept, len(self.tile)).task_for, stored=True)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         whole = np.empty(self.shape, dtype or self.dtype)

@@ -1,7 +1,7 @@
 """Compress to a number of components, a quality, a size or an error bound."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from pcadenoise.core.data import ChannelAxis
@@ -10,16 +10,16 @@ from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.coding import Encode, Quantise, check_one_rate
 from pcadenoise.stages.measures import ReconstructionError, VarianceLost
 from pcadenoise.stages.noise import EstimateNoise
-from pcadenoise.stages.projection import Fit, Patches, Truncate
+from pcadenoise.stages.patches import Patches
+from pcadenoise.stages.projection import Fit, Truncate
 
 
 @dataclass(frozen=True)
 class _TakeResult(Stage):
-    """Carry on with the result as the data."""
+    """Carry on with the result as the data, and measure against it. The noise stays that of the input."""
 
     def __call__(self, run: Run) -> Run:
-        parts = {name: part for name, part in run.parts.items() if name != "result"}
-        return run.replace(data=replace(run.result.persist(), no_data=run.data.no_data), parts=parts)
+        return run.replace(data=run.result.persist(), noise=run.noise)
 
 
 def compression_pipeline(

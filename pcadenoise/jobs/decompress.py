@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pcadenoise.core.containers import restored
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 
@@ -32,7 +33,8 @@ def decompress(blob: bytes | bytearray | memoryview) -> Any:
         samples = np.asarray(record.samples)
     except MemoryError:
         raise PcaDenoiseError(f"{size:,} bytes are too many to decode into memory; use open_compressed") from None
-    return record.replace(samples=samples) if encoded.header.is_record else samples
+    record = record.replace(samples=samples)
+    return record if encoded.header.is_record else restored(record)
 
 
 def open_compressed(path: str | os.PathLike[str]) -> Data:

@@ -15,12 +15,12 @@ def residual(run: Run, *, centred: bool = False) -> Data:
 
     An unsigned type holds no negative values, so it becomes float32 or, if `centred`, has mid-range stand for zero.
     """
-    dtype, zero = run.data.dtype, 0
+    dtype, zero = run.result.dtype, 0
     if dtype.kind == "u" and centred:
         zero = np.iinfo(dtype).max // 2 + 1
     elif dtype.kind in "ub" and not centred:
         dtype = np.dtype(np.float32)
-    return run.record(run.data.map(partial(_difference, zero, dtype), run.result, dtype=dtype))
+    return run.record(run.reference.map(partial(_difference, zero, dtype), run.result, dtype=dtype))
 
 
 def _difference(zero: int, dtype: np.dtype[np.generic], before: Array, after: Array) -> Array:

@@ -5,7 +5,8 @@ from pcadenoise.stages.coding import Encode, Quantise
 from pcadenoise.stages.denoising import Denoise
 from pcadenoise.stages.measures import Psnr, ReconstructionError, Ssim, VarianceLost
 from pcadenoise.stages.noise import AddNoise, EstimateNoise
-from pcadenoise.stages.projection import Fit, Patches, Reconstruct, Standardise, Truncate
+from pcadenoise.stages.patches import Patches, Standardise
+from pcadenoise.stages.projection import Fit, Reconstruct, Truncate
 
 # In the order in which a pipeline would use them, which is how `pcadenoise stages` lists them.
 __all__ = [  # noqa: RUF022

@@ -8,9 +8,10 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import check_number
-from pcadenoise.core.samples import cast_like, fill_gaps
+from pcadenoise.core.samples import fill_gaps
 from pcadenoise.core.tiles import Window
 from pcadenoise.pipeline import Run, Stage
+from pcadenoise.stages.denoising import with_noise_known
 
 # By the number of axes, in units of sigma. The cut-offs and weights are near the best for PSNR on ordinary data.
 NON_LOCAL_SETTINGS = {1: (11, 20, 1.1), 2: (5, 6, 0.7), 3: (3, 3, 0.4)}  # patch side, search distance, cut-off h
@@ -27,16 +28,19 @@ class Baseline(Stage):
         check_number("strength", self.strength)
 
     def __call__(self, run: Run) -> Run:
-        sigma, summary = run.noise.sigma, run.summary
+        run = with_noise_known(run)
+        data, sigma = run.visible, run.noise.sigma
         if not sigma or not self.strength:
             return run.replace(result=run.data)
+        summary = data.summary
 
         def denoised(_: Window, block: Array) -> Array:
             scaled = (fill_gaps(block, summary) - summary.middle) / sigma
             cleaned = self.denoise(scaled.astype(np.float32)).reshape(block.shape)
-            return cast_like(cleaned.astype(float) * sigma + summary.middle, block, summary.no_data)
+            return cleaned.astype(float) * sigma + summary.middle
 
-        return run.replace(result=run.data.retiled(run.data.space).map_tiles(denoised).persist())
+        run = run.with_result(data.retiled(data.space).map_tiles(denoised, dtype=float))
+        return run.replace(result=run.result.persist())
 
     @abstractmethod
     def denoise(self, block: Array) -> Array:
@@ -45,7 +49,20 @@ class Baseline(Stage):
 
 @dataclass(frozen=True)
 class NonLocalMeans(Baseline):
-    """Denoise with scikit-image's non-local means."""
+    """Denoise with scikit-image's non-local means.
+
+    Parameters
+    ----------
+    strength : float
+        Scales the default setting.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(0, 10, (32, 32))
+    >>> run = pca.Pipeline([pca.stages.EstimateNoise(sigma=10), pca.stages.NonLocalMeans()]).run(noise)
+    >>> bool(run.output().std() < 5)
+    True
+    """
 
     def denoise(self, block: Array) -> Array:
         from skimage.restoration import denoise_nl_means
@@ -59,7 +76,20 @@ class NonLocalMeans(Baseline):
 
 @dataclass(frozen=True)
 class Wavelet(Baseline):
-    """Denoise with scikit-image's BayesShrink wavelet thresholding."""
+    """Denoise with scikit-image's BayesShrink wavelet thresholding.
+
+    Parameters
+    ----------
+    strength : float
+        Scales the default setting.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(0, 10, (32, 32))
+    >>> run = pca.Pipeline([pca.stages.EstimateNoise(sigma=10), pca.stages.Wavelet()]).run(noise)
+    >>> bool(run.output().std() < 5)
+    True
+    """
 
     def denoise(self, block: Array) -> Array:
         from scipy.fft import dct, idct
@@ -75,7 +105,20 @@ class Wavelet(Baseline):
 
 @dataclass(frozen=True)
 class TotalVariation(Baseline):
-    """Denoise with scikit-image's total variation (Chambolle)."""
+    """Denoise with scikit-image's total variation (Chambolle).
+
+    Parameters
+    ----------
+    strength : float
+        Scales the default setting.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(0, 10, (32, 32))
+    >>> run = pca.Pipeline([pca.stages.EstimateNoise(sigma=10), pca.stages.TotalVariation()]).run(noise)
+    >>> bool(run.output().std() < 5)
+    True
+    """
 
     def denoise(self, block: Array) -> Array:
         from skimage.restoration import denoise_tv_chambolle

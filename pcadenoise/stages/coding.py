@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pcadenoise.core.containers import stored_form
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import OptionError, check_count, check_number
 from pcadenoise.core.samples import fill_gaps
@@ -38,7 +39,7 @@ class Quantise(Stage):
         compressed = compress_projection(_compressor(run), projection)
         decoded = run.grid.split(_decoded(run, compressed).map(partial(fill_gaps, summary=run.summary)))
         scores = decoded.map(lambda block: basis.project((block - mean) / scale, k), channels=k, dtype=float)
-        return run.replace(scores=scores, quantised=(scores, compressed))
+        return run.replace(scores=scores, quantised=compressed, measures=run.measures)  # they are of the projection
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Encode(Stage):
             parse_size(self.size)
 
     def __call__(self, run: Run) -> Run:
+        run = run.continued() if run.is_denoised else run
         compressed = self._compressed(run)
         size, raw = compressed.encoded.size, int(np.prod(run.source.shape)) * run.source.dtype.itemsize
         run = run.replace(encoded=compressed.encoded, result=_decoded(run, compressed))
@@ -82,9 +84,7 @@ class Encode(Stage):
             return _compressor(run).within_noise(tolerance)
         if not run.has("basis"):
             return compress_by_default(_compressor(run))
-        # Scores that were never quantised, or that a stage has changed since, are quantised now.
-        is_current = run.has("quantised") and run.quantised[0] is run.scores
-        return (run if is_current else Quantise()(run)).quantised[1]
+        return (run if run.has("quantised") else Quantise()(run)).quantised
 
 
 def check_one_rate(**rates: object) -> None:
@@ -109,7 +109,7 @@ def parse_size(size: float | str) -> int:
 def _compressor(run: Run) -> "Compressor":
     from pcadenoise.codec.rate.compressor import Compressor
 
-    return Compressor(run.source, isinstance(run.given, Data), run.data, run.alpha)
+    return Compressor(stored_form(run.given, run.source), isinstance(run.given, Data), run.data, run.alpha)
 
 
 def _decoded(run: Run, compressed: "Compressed") -> Tiled:

@@ -2,8 +2,13 @@
 
 from dataclasses import dataclass
 
+from pcadenoise.core.channels import Channels, are_separate, check_channels, joined_channels
 from pcadenoise.core.errors import OptionError, check_number
-from pcadenoise.pipeline import Run, Stage
+from pcadenoise.core.samples import check_result_dtype
+from pcadenoise.core.tiles import Tiled
+from pcadenoise.noise.model import NoiseModel
+from pcadenoise.pipeline import Pipeline, Run, Stage
+from pcadenoise.stages.noise import EstimateNoise
 
 PRESETS = ("fast", "default", "best")
 MOST_STRENGTH = 100
@@ -11,31 +16,68 @@ MOST_STRENGTH = 100
 
 @dataclass(frozen=True)
 class Denoise(Stage):
-    """Remove the noise that `run.noise` describes, with the preset fast, default or best.
+    """Remove the noise that `run.noise` describes. After another denoiser, it carries on from that one's result.
 
-    A `strength` below 1 removes only that share of the noise, and leaves the rest as grain; one above 1 takes the
-    noise to be that many times stronger. `colour_strength` does the same for what differs between the channels, and
-    by default follows `strength`.
+    Parameters
+    ----------
+    preset : "fast", "default" or "best"
+        Speed against quality.
+    strength : float
+        Below 1, only that share of the noise is removed; above 1, the noise is taken to be that many times stronger.
+    colour_strength : float, optional
+        The same for what differs between the channels. By default it follows `strength`.
+    channels : "joint" or "separate", optional
+        Whether channels may inform each other. By default, only a picture's or stack's few `C` channels may not.
+    dtype : "float32" or "float64", optional
+        The result's type; by default the input's.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(0, 10, (64, 64))
+    >>> run = pca.Pipeline([pca.stages.EstimateNoise(), pca.stages.Denoise("fast")]).run(noise)
+    >>> bool(run.output().std() < 2)
+    True
     """
 
     preset: str = "default"
     strength: float = 1.0
     colour_strength: float | None = None
+    channels: Channels = None
+    dtype: str | None = None
 
     def __post_init__(self) -> None:
-        if self.preset not in PRESETS:
-            raise OptionError(f"the preset must be one of {', '.join(PRESETS)}, not {self.preset!r}")
+        if not callable(self.preset) and self.preset not in PRESETS:
+            raise OptionError(f"the preset must be one of {', '.join(PRESETS)} or a recipe, not {self.preset!r}")
         check_number("strength", self.strength, 0, MOST_STRENGTH)
         if self.colour_strength is not None:
             check_number("the colour strength", self.colour_strength, 0, MOST_STRENGTH)
+        check_channels(self.channels)
+        check_result_dtype(self.dtype)
 
     def __call__(self, run: Run) -> Run:
-        data, model = run.data, run.noise
+        run = with_noise_known(run, self.channels)
+        data, model = run.visible, run.noise
+        if model.is_silent or self._strengths(data) == (0, 0):
+            return run.with_result(run.data, self.dtype) if self.dtype else run.replace(result=run.data)
+        if not are_separate(data, run.source.axes, self.channels):
+            return run.with_result(self._denoised(data, model), self.dtype)
+        alone = [self._denoised(data.channel(index), model.of_channel(index)) for index in range(data.channels)]
+        return run.with_result(joined_channels(alone), self.dtype)
+
+    def _strengths(self, data: Tiled) -> tuple[float, float]:
         colour = self.strength if self.colour_strength is None or data.channels == 1 else self.colour_strength
-        if model.is_silent or self.strength == colour == 0:
-            return run.replace(result=data)
+        return self.strength, colour
+
+    def _denoised(self, data: Tiled, model: NoiseModel) -> Tiled:
         from pcadenoise.denoising.presets import choose_recipe
         from pcadenoise.denoising.tiles import denoised
 
-        recipe = choose_recipe(self.preset, len(data.space), model)
-        return run.replace(result=denoised(data, model, recipe, (self.strength, colour)).cast_like(data))
+        return denoised(data, model, choose_recipe(self.preset, len(data.space), model), self._strengths(data))
+
+
+def with_noise_known(run: Run, channels: Channels = None) -> Run:
+    """The run that a denoiser starts from: on the latest result, and with the noise that is in those samples."""
+    run = run.continued()
+    if run.has("noise"):
+        return run
+    return Pipeline([run.parts.get("noise_stage") or EstimateNoise(channels=channels)])(run)

@@ -69,7 +69,23 @@ def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
 
 
 def load_pipeline(path: str | PathLike[str]) -> Pipeline:
-    """The pipeline of a TOML file: a `[[stage]]` table for each stage, with its `name` and options."""
+    """The pipeline of a TOML file: a `[[stage]]` table for each stage, with its `name` and options.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Pipeline
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("steps.toml").write_text('[[stage]]\\nname = "patches"\\nsize = 8')
+    >>> pca.load_pipeline("steps.toml")
+    Pipeline([Patches(size=8, overlap=False)])
+    """
     document = read_toml(path)
     tables = document.pop("stage", None)
     if document or not tables or not isinstance(tables, list):

@@ -6,14 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcadenoise.core import metrics
+from pcadenoise.core.alpha import hiding_transparent
 from pcadenoise.core.arrays import Array
 from pcadenoise.pipeline import Run, Stage
-from pcadenoise.stages.projection import fitted_rows
+from pcadenoise.stages.patches import fitted_rows
 
 
 @dataclass(frozen=True)
 class VarianceLost(Stage):
-    """Measure `variance_lost`, the sum of the discarded eigenvalues, and `variance_total`."""
+    """Measure `variance_lost`, the sum of the discarded eigenvalues, and `variance_total`.
+
+    Examples
+    --------
+    >>> from pcadenoise.stages import Fit, Patches, Truncate, VarianceLost
+    >>> run = pca.Pipeline([Patches(4), Fit(), Truncate(2), VarianceLost()]).run(np.tri(32))
+    >>> run.measures["variance_lost"] == run.basis.variance_lost(2)
+    True
+    """
 
     def __call__(self, run: Run) -> Run:
         lost = run.basis.variance_lost(run.scores.channels)
@@ -22,7 +31,15 @@ class VarianceLost(Stage):
 
 @dataclass(frozen=True)
 class ReconstructionError(Stage):
-    """Measure `projection_error` between the patches and what their scores stand for and, given a result, its PSNR."""
+    """Measure `projection_error` between the patches and what their scores stand for and, given a result, its PSNR.
+
+    Examples
+    --------
+    >>> from pcadenoise.stages import Fit, Patches, ReconstructionError, Truncate
+    >>> run = pca.Pipeline([Patches(4), Fit(), Truncate(1), ReconstructionError()]).run(np.tri(32))
+    >>> round(run.measures["projection_error"], 6) == round(run.basis.variance_lost(1), 6)
+    True
+    """
 
     def __call__(self, run: Run) -> Run:
         if run.has("basis") or not run.has("result"):
@@ -35,17 +52,31 @@ class ReconstructionError(Stage):
 
 @dataclass(frozen=True)
 class Psnr(Stage):
-    """Measure the result's `mse`, `psnr` (None when exact) and `max_error`."""
+    """Measure the result's `mse`, `psnr` (None when exact) and `max_error`.
+
+    Examples
+    --------
+    >>> run = pca.Run.of(np.eye(8)).replace(result=np.eye(8) + 0.1)
+    >>> round(pca.stages.Psnr()(run).measures["psnr"])
+    20
+    """
 
     def __call__(self, run: Run) -> Run:
         result = run.result.persist()
-        errors = metrics.Errors.between(run.reference, result)
+        errors = metrics.Errors.between(hiding_transparent(run.reference, run.alpha), result)
         return run.replace(result=result).measured(**errors.measures(run.reference.summary.peak))
 
 
 @dataclass(frozen=True)
 class Ssim(Stage):
-    """Measure the result's structural similarity, `ssim`."""
+    """Measure the result's structural similarity, `ssim`.
+
+    Examples
+    --------
+    >>> run = pca.Run.of(np.eye(8)).replace(result=np.eye(8))
+    >>> round(pca.stages.Ssim()(run).measures["ssim"], 6)
+    1.0
+    """
 
     def __call__(self, run: Run) -> Run:
         result = run.result.persist()

@@ -1,85 +1,85 @@
-"""The textbook method: split into patches, fit a basis, keep the top k components, reconstruct."""
+"""The textbook method, from the patches on: fit a basis, keep the top k components, reconstruct."""
 
-import math
-from collections.abc import Sequence
+import dataclasses
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal
+from os import PathLike
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.basis import Basis
+from pcadenoise.core.basis import Basis, Origin
 from pcadenoise.core.errors import OptionError, check_count, check_number
-from pcadenoise.core.layout import MAX_CHANNELS
-from pcadenoise.core.moments import Moments
-from pcadenoise.core.patches import Grid, default_size
+from pcadenoise.core.gathering import Gathered
 from pcadenoise.core.rank import rank_above_noise, rank_for_variance
-from pcadenoise.core.samples import fill_gaps, find_gaps, may_have_gaps
-from pcadenoise.core.tiles import Tiled
+from pcadenoise.core.samples import check_result_dtype
 from pcadenoise.pipeline import Run, Stage
+from pcadenoise.stages.component_noise import component_noise
+from pcadenoise.stages.patches import Patches, PatchSize, fitted_rows
 
-OVERLAPS = {1: 4, 2: 4, 3: 2}  # along each axis, by their number; more cost much time and gain little
-LEAST_WHOLE_SHARE = 0.1  # with fewer gap-free patches than this, the patches with filled gaps are fitted too
-
-
-@dataclass(frozen=True)
-class Patches(Stage):
-    """Split the data into patches of `size` (a number, or one per axis), side by side or overlapping."""
-
-    size: int | Sequence[int] | None = None
-    overlap: bool = False
-
-    def __post_init__(self) -> None:
-        if self.size is not None:
-            for side in self.size if isinstance(self.size, list | tuple) else [self.size]:
-                check_count("the patch size", side)
-
-    def __call__(self, run: Run) -> Run:
-        size = self._fitted_size(run.data)
-        overlaps = OVERLAPS[len(size)] if self.overlap else 1
-        grid = Grid(run.data.space, size, tuple(max(1, side // overlaps) for side in size))
-        data, whole = run.data, None
-        if may_have_gaps(data.dtype, data.no_data) and data.summary.gaps:
-            data, whole = data.map(partial(fill_gaps, summary=data.summary)), _whole_patches(data, grid)
-        patches = grid.split(data).map(lambda block: block.astype(float), dtype=float)
-        return run.replace(grid=grid, patches=patches, whole_patches=whole)
-
-    def _fitted_size(self, data: Tiled) -> Shape:
-        dimensions = len(data.space)
-        asked = default_size(dimensions, data.channels) if self.size is None else self.size
-        if np.ndim(asked) and np.size(asked) != dimensions:
-            raise OptionError(f"the patch size {asked} must be one number, or one for each of {dimensions} axes")
-        size = tuple(int(min(pair)) for pair in np.broadcast(asked, data.space))
-        if (length := math.prod(size) * data.channels) > MAX_CHANNELS:
-            raise OptionError(f"patches of {length} values are over the limit of {MAX_CHANNELS}; use a smaller patch")
-        return size
-
-
-@dataclass(frozen=True)
-class Standardise(Stage):
-    """Scale each value of the patches to mean 0 and variance 1, so units do not matter. `reconstruct` undoes it."""
-
-    def __call__(self, run: Run) -> Run:
-        if run.has("basis") or run.has("scaling"):
-            raise OptionError("stage 'standardise' is out of order; it goes once, between 'patches' and 'fit'")
-        moments = _moments(run)
-        mean, deviation = moments.mean, np.sqrt(moments.covariance().diagonal())
-        scale = np.where(deviation > 0, deviation, 1)
-        return run.replace(patches=run.patches.map(lambda block: (block - mean) / scale), scaling=(mean, scale))
+BasisChoice: TypeAlias = Basis | str | PathLike[str] | None
 
 
 @dataclass(frozen=True)
 class Fit(Stage):
-    """Find the eigenvectors and eigenvalues of the patches' covariance."""
+    """Find the eigenvectors and eigenvalues of the patches' covariance.
+
+    Parameters
+    ----------
+    basis : Basis or path, optional
+        One that was fitted before, to use instead. It is refused if it does not fit the patches.
+
+    Examples
+    --------
+    >>> pca.Pipeline([pca.stages.Patches(4), pca.stages.Fit()]).run(np.eye(32)).basis.components.shape
+    (16, 16)
+    """
+
+    basis: BasisChoice = None
 
     def __call__(self, run: Run) -> Run:
-        return run.replace(basis=Basis.of(_moments(run)))
+        if self.basis is None:
+            return run.replace(basis=dataclasses.replace(gathered(run).basis(), origin=origin_of(run)))
+        if run.has("scaling"):
+            raise OptionError("a basis that was fitted before does not go with 'standardise'")
+        basis = as_basis(self.basis)
+        basis.check_fits(origin_of(run))
+        return run.replace(basis=basis)
+
+
+@dataclass(frozen=True)
+class FittedPatches(Stage):
+    """`patches` of the size that a basis was fitted on, followed by `fit` with that basis."""
+
+    basis: Basis
+    overlap: bool = False
+
+    def __call__(self, run: Run) -> Run:
+        origin, dimensions = self.basis.origin, len(run.data.space)
+        if origin is None:
+            raise OptionError("this basis was not fitted on patches; make one with fit")
+        if len(origin.sides) > dimensions:
+            raise OptionError(f"the basis is for {origin}, but the input has {dimensions} axes of space")
+        size: PatchSize = "whole" if origin.is_whole else (1,) * (dimensions - len(origin.sides)) + origin.sides
+        return Fit(self.basis)(Patches(size, self.overlap)(run))
 
 
 @dataclass(frozen=True)
 class Truncate(Stage):
-    """Keep the top `k` components: a number, "auto" for those above the noise, or enough for a share of `variance`."""
+    """Keep the top `k` components.
+
+    Parameters
+    ----------
+    k : int or "auto", optional
+        Their number; "auto" keeps those that stand above the noise.
+    variance : float, optional
+        Instead of `k`: keep enough for this share of the variance.
+
+    Examples
+    --------
+    >>> from pcadenoise.stages import Fit, Patches, Truncate
+    >>> pca.Pipeline([Patches(4), Fit(), Truncate(variance=0.99)]).run(np.eye(32)).measures
+    {'k': 1}
+    """
 
     k: int | Literal["auto"] | None = None
     variance: float | None = None
@@ -97,7 +97,8 @@ class Truncate(Stage):
     def __call__(self, run: Run) -> Run:
         k, available = self._rank(run), run.scores.channels
         if k > available:
-            raise OptionError(f"k is {k}, but the patches have {available} components; lower k or use a larger patch")
+            cure = "use a larger patch" if available == len(run.basis.mean) else "keep or fit more"
+            raise OptionError(f"k is {k}, but the patches have {available} components; lower k or {cure}")
         scores = run.scores.map(lambda block: block[..., :k], channels=k) if run.has("scores") else run.projected(k)
         return run.replace(scores=scores).measured(k=k)
 
@@ -105,14 +106,31 @@ class Truncate(Stage):
         if self.variance is not None:
             return rank_for_variance(run.basis, self.variance)
         if self.k is None or self.k == "auto":
-            is_known = run.has("noise") and not run.has("scaling")
-            return rank_above_noise(run.basis, float(np.mean(np.square(run.noise.sigma))) if is_known else None)
+            return rank_above_noise(run.basis, component_noise(run))
         return int(self.k)
 
 
 @dataclass(frozen=True)
 class Reconstruct(Stage):
-    """Turn the scores back into samples of the input's dtype, averaging where patches overlap."""
+    """Turn the scores back into samples, averaging where patches overlap.
+
+    Parameters
+    ----------
+    dtype : "float32" or "float64", optional
+        The result's type; by default the input's. Integers are rounded to their nearest or, from overlapping
+        patches, so that local means hold.
+
+    Examples
+    --------
+    >>> from pcadenoise.stages import Fit, Patches, Reconstruct
+    >>> np.allclose(pca.Pipeline([Patches(4), Fit(), Reconstruct()]).run(np.eye(32)).output(), np.eye(32))
+    True
+    """
+
+    dtype: str | None = None
+
+    def __post_init__(self) -> None:
+        check_result_dtype(self.dtype)
 
     def __call__(self, run: Run) -> Run:
         patches = run.scores.map(run.basis.expand, channels=run.patches.channels, dtype=float)
@@ -122,26 +140,27 @@ class Reconstruct(Stage):
         samples, summary = run.grid.join(patches), run.summary
         if (is_constant := summary.low == summary.high).any():  # round-off must not move these
             samples = samples.map(lambda block: np.where(is_constant, summary.low, block))
-        return run.replace(result=samples.cast_like(run.data))
+        return run.with_result(samples, self.dtype, keep_means=run.grid.step != run.grid.size)
 
 
-def fitted_rows(run: Run, value: Tiled) -> Tiled:
-    """`value`, which has a vector per patch, with blocks that hold only the rows of the patches that are fitted."""
-    whole = run.parts.get("whole_patches")
-    return value if whole is None else value.map(lambda block, keep: block[keep[..., 0]], whole)
+def fitting_stages(patch: PatchSize = None, basis: BasisChoice = None, *, overlap: bool = False) -> list[Stage]:
+    """The stages that give a run its patches and their basis: a new one, or `basis`, which has its own patch size."""
+    if basis is None:
+        return [Patches(patch, overlap), Fit()]
+    return (
+        [FittedPatches(as_basis(basis), overlap)] if patch is None else [Patches(patch, overlap), Fit(as_basis(basis))]
+    )
 
 
-def _moments(run: Run) -> Moments:
-    return fitted_rows(run, run.patches).reduce(Moments.of, Moments.merge)
+def as_basis(basis: BasisChoice) -> Basis:
+    if not isinstance(basis, Basis | str | PathLike):
+        raise OptionError(f"basis must be a Basis or the path of a saved one, not {type(basis).__name__}")
+    return basis if isinstance(basis, Basis) else Basis.load(basis)
 
 
-def _whole_patches(data: Tiled, grid: Grid) -> Tiled | None:
-    """Which patches have no gap outside the dead channels; None if too few to fit on."""
-    dead, no_data = data.summary.dead, data.no_data
+def gathered(run: Run) -> Gathered:
+    return fitted_rows(run, run.patches).reduce(Gathered.of, Gathered.merge)
 
-    def is_present(block: Array) -> Array:
-        return np.min(~find_gaps(block, no_data) | dead, axis=-1, keepdims=True)
 
-    present = grid.split(data.map(is_present, channels=1, dtype=bool))
-    whole = present.map(lambda block: block.all(axis=-1, keepdims=True), channels=1)
-    return whole if whole.reduce(np.count_nonzero, np.add) >= LEAST_WHOLE_SHARE * math.prod(whole.shape) else None
+def origin_of(run: Run) -> Origin:
+    return Origin(run.grid.size, run.data.channels, run.grid.is_whole, run.data.dtype.name, run.summary.span)

@@ -23,7 +23,8 @@ def with_nan(data):
 
 @pytest.mark.parametrize("options", [{}, {"k": 20}])
 def test_denoising_treats_it_as_nan(scene, options):
-    np.testing.assert_allclose(with_nan(pca.denoise(scene, **options)), pca.denoise(with_nan(scene), **options), atol=1)
+    plain = pca.denoise(pca.Data(with_nan(scene), scene.axes), **options)
+    np.testing.assert_allclose(with_nan(pca.denoise(scene, **options)), plain, atol=1)
 
 
 @pytest.mark.parametrize("rate", [{}, {"k": 20}, {"psnr": 35}, {"max_error": 9}, {"size": 4000}, {"denoise": True}])

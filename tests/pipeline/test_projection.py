@@ -91,7 +91,7 @@ def test_standardised_channels_count_alike_whatever_their_unit():
 
 
 def test_a_record_comes_back_with_its_alpha_and_metadata(photo):
-    samples = np.dstack([photo, photo[::-1, :, 0]])
+    samples = np.dstack([photo, photo[::-1, :, 0] | 1])
     output = project(pca.Data(samples, "YXS", {"dpi": [72, 72]}, alpha=True), 3).output()
     assert (output.axes, output.metadata, output.alpha) == ("YXS", {"dpi": [72, 72]}, True)
     np.testing.assert_array_equal(output.samples, np.dstack([project(photo, 3).output(), samples[..., 3]]))
