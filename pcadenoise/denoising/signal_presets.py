@@ -23,7 +23,7 @@ LONGER_SHAPES = Pyramid(
 )
 SIGNAL: dict[str, Estimator] = {
     "fast": Weigh((RHYTHMS, TONES, CLICKS)),
-    "default": Weigh((RHYTHMS, BURSTS, TONES), dear=LONG_SHAPES),
+    "default": Weigh((RHYTHMS, BURSTS, TONES), slow=LONG_SHAPES),
     "best": Weigh((RHYTHMS, BURSTS, TONES, Split(LONGER_SHAPES, CLICKS, count=8))),
 }
 COLOURED_SIGNAL = Blend(TONES, BURSTS, 0.3)  # hum and rumble have too few degrees of freedom to weigh estimators by

@@ -1,11 +1,13 @@
-"""Blend estimators of a signal by weights that are found from the noisy data alone.
+"""Blend estimators by weights that are found from the noisy data alone.
 
 Stein's unbiased estimate of an error is the distance to the noisy data, corrected for how much of the noise the
-estimator follows. A second run on nudged samples shows that (Ramani, Blu and Unser 2008).
+estimator follows. A second run on nudged samples shows that (Ramani, Blu and Unser 2008). The noise must be white.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,57 +17,75 @@ from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
 NUDGE = 0.3  # in noise levels: small enough to stand for a derivative, large enough to smooth over thresholds
-DOUBT = 20.0  # holds the weights near equal where the data are too few to tell the estimators apart
-EXCERPT = 2**15  # samples on which a dear estimator is tried, if the signal is four times as long
+RIDGE = 20.0  # holds the weights near equal where the data are too few to tell the estimators apart
+EXCERPT = 2**15  # samples on which a slow estimator is tried, if the signal is four times as long
 WORTHWHILE = 0.004  # of the noise's variance: about a tenth of a decibel of what is usually left
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Several estimates of the same samples, and the noise that each follows."""
+
+    samples: Floats  # (channels, 1, positions)
+    estimates: Floats  # (channels, estimators, positions)
+    followed: Array  # (channels, estimators, 1): the divergence
+
+    @classmethod
+    def of(cls, estimates_of: Callable[[Planes], Sequence[Floats]], samples: Floats) -> "Trial":
+        def run(given: Floats) -> Floats:
+            return np.stack([each.reshape(len(given), -1) for each in estimates_of(Planes(given))], axis=1)
+
+        nudge = np.random.default_rng(0).standard_normal(samples.shape, np.float32)
+        growth = math.hypot(1, NUDGE)  # of the noise, which would otherwise leak over every threshold
+        estimates = run(samples)
+        response = (run((samples + NUDGE * nudge) / growth) * growth - estimates) / NUDGE
+        return cls(samples.reshape(len(samples), 1, -1), estimates, response @ nudge.reshape(len(samples), -1, 1))
+
+    @cached_property
+    def weights(self) -> Array:
+        """(channels, 1, estimators), which add up to 1 and give the least error."""
+        count, mean = self.estimates.shape[1], self.estimates.mean(axis=1, keepdims=True)
+        offers, extra = (self.estimates - mean).astype(float), self.followed - self.followed.mean(axis=1, keepdims=True)
+        overlaps = offers @ offers.mT
+        ridge = RIDGE + 1e-9 * np.trace(overlaps, axis1=1, axis2=2)[:, None, None]
+        shifts = np.linalg.solve(overlaps + ridge * np.eye(count), offers @ (self.samples - mean).mT - extra).mT
+        return shifts + (1 - shifts.sum(axis=2, keepdims=True)) / count
+
+    def blend(self) -> Floats:
+        """(channels, 1, positions)."""
+        return (self.weights @ self.estimates).astype(np.float32)
+
+    def risks(self) -> Array:
+        """Each channel's mean squared error in the blend, plus the noise's variance."""
+        distance = np.square(self.samples - self.blend()).sum(axis=(1, 2), dtype=float)
+        return (distance + 2 * (self.weights @ self.followed).ravel()) / self.samples.shape[2]
+
+    def without_last(self) -> "Trial":
+        return Trial(self.samples, self.estimates[:, :-1], self.followed[:, :-1])
 
 
 @dataclass(frozen=True)
 class Weigh:
-    """The blend of `estimators` with the least error in each plane. A `dear` one joins them if it proves useful."""
+    """The blend of `estimators` with the least error in each plane. A `slow` one joins them if it proves useful."""
 
     estimators: tuple[Estimator, ...]
-    dear: Estimator | None = None
+    slow: Estimator | None = None
 
     def __call__(self, noisy: Planes) -> Floats:
         chosen = self.estimators
-        if self.dear and _is_worthwhile(self.dear, chosen, noisy):
-            chosen += (self.dear,)
-        return _best_blend(noisy, *_trials(chosen, noisy))[0]
+        if self.slow and _is_worthwhile((*chosen, self.slow), noisy.samples):
+            chosen += (self.slow,)
+        return Trial.of(partial(_estimates, chosen), noisy.samples).blend().reshape(noisy.samples.shape)
 
 
-def _is_worthwhile(dear: Estimator, others: tuple[Estimator, ...], noisy: Planes) -> bool:
-    middle = noisy.space[0] // 2
+def _is_worthwhile(estimators: tuple[Estimator, ...], signal: Floats) -> bool:
+    """Whether the last estimator adds to the others."""
+    middle = signal.shape[1] // 2
     if middle < 2 * EXCERPT:
         return True
-    excerpt = Planes(noisy.samples[:, middle : middle + EXCERPT].copy(), noisy.correlation)
-    estimates, followed = _trials((*others, dear), excerpt)
-    without = _best_blend(excerpt, estimates[:, :-1], followed[:, :-1])[1]
-    return bool(np.max(without - _best_blend(excerpt, estimates, followed)[1]) > WORTHWHILE)
+    trial = Trial.of(partial(_estimates, estimators), signal[:, middle : middle + EXCERPT].copy())
+    return bool(np.max(trial.without_last().risks() - trial.risks()) > WORTHWHILE)
 
 
-def _trials(estimators: tuple[Estimator, ...], noisy: Planes) -> tuple[Array, Array]:
-    """The estimates (channels, estimators, positions), and how much noise each follows (channels, estimators, 1)."""
-
-    def estimates_of(samples: Array) -> Array:
-        return np.stack([estimator(Planes(samples, noisy.correlation)) for estimator in estimators], axis=1)
-
-    nudge = np.random.default_rng(0).standard_normal(noisy.samples.shape, np.float32)
-    growth = math.hypot(1, NUDGE)  # of the noise, which would otherwise leak over every threshold
-    estimates = estimates_of(noisy.samples)
-    response = (estimates_of((noisy.samples + NUDGE * nudge) / growth) * growth - estimates) / NUDGE
-    return estimates, response @ noisy.correlate(nudge)[..., None]
-
-
-def _best_blend(noisy: Planes, estimates: Array, followed: Array) -> tuple[Floats, Array]:
-    """The blend, and each channel's mean squared error plus the noise's variance."""
-    count = estimates.shape[1]
-    mean = estimates.mean(axis=1, keepdims=True)
-    offers, residual = (estimates - mean).astype(float), noisy.samples[:, None] - mean
-    extra = followed - followed.mean(axis=1, keepdims=True)
-    overlaps = offers @ offers.mT
-    ridge = DOUBT + 1e-9 * np.trace(overlaps, axis1=1, axis2=2)[:, None, None]
-    weights = np.linalg.solve(overlaps + ridge * np.eye(count), offers @ residual.mT - extra).mT
-    blend = (mean + weights @ offers)[:, 0].astype(np.float32)
-    correction = 2 * (followed.mean(axis=(1, 2)) + (weights @ extra).ravel())
-    return blend, (np.square(noisy.samples - blend).sum(axis=1, dtype=float) + correction) / blend.shape[1]
+def _estimates(estimators: tuple[Estimator, ...], noisy: Planes) -> list[Floats]:
+    return [estimator(noisy) for estimator in estimators]
