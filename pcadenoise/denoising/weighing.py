@@ -32,7 +32,7 @@ class Trial:
 
     @classmethod
     def of(cls, estimates_of: Callable[[Planes], Sequence[Floats]], samples: Floats) -> "Trial":
-        def run(given: Floats) -> Floats:
+        def run(given: Array) -> Floats:
             return np.stack([each.reshape(len(given), -1) for each in estimates_of(Planes(given))], axis=1)
 
         nudge = np.random.default_rng(0).standard_normal(samples.shape, np.float32)

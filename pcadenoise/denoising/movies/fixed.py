@@ -43,7 +43,7 @@ class FixedScene:
         estimate, root = blocks.assembled(traces, maps * blocks.levels), np.float32(math.sqrt(len(frames)))
         estimate += self.picture(Planes(blocks.mean[None] * root)) / root
         votes = blocks.assembled(blocks.moving_frames()[..., None].astype(np.float32), np.ones_like(maps[..., :1]))
-        return estimate, np.minimum(votes, DECISIVE, out=votes) / DECISIVE
+        return estimate, np.minimum(votes / np.float32(DECISIVE), 1, out=votes)
 
     def _components(self, blocks: Blocks) -> tuple[Floats, Floats]:
         """Traces (blocks, frames, components), and their orthonormal maps (blocks, pixels, components)."""
@@ -81,7 +81,7 @@ def _each_column(estimator: Estimator, columns: Floats, shape: Shape) -> Floats:
 
 
 def _with_sudden_changes(smooth: Floats, scores: Floats) -> Floats:
-    """The smooth traces, but the noisy scores around each sudden change: smoothing would blunt it and start it early."""
+    """The smooth traces, but the noisy scores around each sudden change, which smoothing blunts and starts early."""
     padded = np.pad(smooth, ((0, 0), (2, 2), (0, 0)), "edge")
     change = maximum_filter1d(np.abs(padded[:, 4:] - padded[:, :-4]), 3, axis=1)
     return smooth + np.clip((change - SUDDEN[0]) / (SUDDEN[1] - SUDDEN[0]), 0, 1) * (scores - smooth)

@@ -108,7 +108,7 @@ def _busiest_box(planes: Floats) -> Floats:
     detail = uniform_filter(np.square(uniform_filter(frame, 3) - uniform_filter(frame, 7)), sides, mode="constant")
     centre = np.unravel_index(detail.argmax(), detail.shape)
     corner = np.clip(np.subtract(centre, np.array(sides) // 2), 0, np.subtract(frame.shape, sides))
-    return np.ascontiguousarray(middle[..., *map(slice, corner, corner + sides)])
+    return np.ascontiguousarray(middle[:, :, *map(slice, corner, corner + sides)])
 
 
 def _peak(surface: Floats) -> Array:
@@ -120,4 +120,4 @@ def _peak(surface: Floats) -> Array:
     before, top, after = np.transpose([line.take([at - 1, at, at + 1], mode="wrap") for line, at in lines])
     fraction = (after - before) / np.maximum(2 * (2 * top - before - after), np.finfo(np.float32).tiny)
     half = np.array(surface.shape) // 2
-    return (half + (row, column)) % surface.shape - half + fraction
+    return np.add(half, (row, column)) % surface.shape - half + fraction

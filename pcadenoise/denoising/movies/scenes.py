@@ -49,7 +49,7 @@ class Prewhitened:
     def __call__(self, noisy: Planes) -> Floats:
         if noisy.correlation is None:
             return self.estimator(noisy)
-        return _filtered(self.estimator(Planes(whitened_frames(noisy))), 1 / _whitening_gains(noisy))
+        return _filtered(self.estimator(Planes(whitened_frames(noisy))), np.reciprocal(_whitening_gains(noisy)))
 
 
 def whitened_frames(noisy: Planes) -> Floats:
