@@ -1,4 +1,4 @@
-"""What Zarr and HDF5 share: the attributes that say what stored numbers mean, and the choice of one array."""
+"""What self-describing files share: what their stored numbers mean, and the choice of one array among several."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -44,3 +44,10 @@ def ask_for_member(path: Path, names: Sequence[str]) -> NoReturn:
         raise PcaDenoiseError("it holds no array of numbers")
     listed = ", ".join(names[:MOST_NAMED]) + ", …" * (len(names) > MOST_NAMED)
     raise PcaDenoiseError(f"it holds {listed}; give the path of one of them, such as {path / names[0]}")
+
+
+def scaling_note(slope: float, intercept: float) -> dict[str, Any]:
+    """The metadata that tell the user, if the samples are stored values which the header scales."""
+    is_scaled = (slope, intercept) != (1, 0)
+    note = f"stored values, which the header scales by {slope:g} and offsets by {intercept:g}"
+    return {"notes": [note]} if is_scaled else {}

@@ -14,6 +14,10 @@ from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 
 ENTRY_POINTS = "pcadenoise.formats"
+CAMERA_RAW = "camera raw"
+RAW_EXTENSIONS = (".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw", ".3fr")
+CSV_OPTIONS = ("exclude", "columns", "encoding", "header", "decimal", "separator", "channel_axis")
+DEVELOPED_BITS = {"tiff": 16, "png": 16, "jpeg": 8, "webp": 8, "avif": 8, "bmp": 8, "gif": 8}
 
 
 @dataclass(frozen=True)
@@ -62,13 +66,21 @@ GENERAL = (
     Format("tiff", (".tif", ".tiff", ".ome.tif", ".ome.tiff", ".btf"), rb"II[*+]\0|MM\0[*+]", ("lazy",)),
     Format("wav", (".wav",), rb"(RIFF|RIFX|RF64)....WAVE"),
     Format("flac", (".flac",), rb"fLaC"),
-    Format("csv", (".csv", ".tsv"), options=("exclude", "columns", "encoding"), module_name="delimited"),
+    Format("csv", (".csv", ".tsv"), options=CSV_OPTIONS, module_name="delimited"),
     Format("npy", (".npy",)),
     Format("envi", (".hdr",), extra="envi"),
     Format("zarr", (".zarr", ".ome.zarr"), extra="zarr"),
 )
 # These are never offered as alternatives, so that no refusal has to import their libraries.
-INSTRUMENTS: tuple[Format, ...] = ()
+INSTRUMENTS = (
+    Format("nifti", (".nii", ".nii.gz"), extra="nifti"),
+    Format("mrc", (".mrc", ".mrcs", ".map", ".rec", ".st", ".mrc.gz", ".map.gz"), extra="mrc"),
+    Format("fits", (".fits", ".fit", ".fts", ".fits.gz"), rb"SIMPLE  =", extra="fits", has_members=True),
+    Format("hdf5", (".h5", ".hdf5", ".hspy", ".nxs"), rb"\x89HDF\r\n", extra="hdf5", has_members=True),
+    Format("edf", (".edf", ".bdf"), options=("exclude", "columns"), extra="edf"),
+    Format("heic", (".heic", ".heif", ".hif"), rb"....ftyphei[cx]", extra="heic", result_extension=".png"),
+    Format(CAMERA_RAW, RAW_EXTENSIONS, module_name="camera_raw", extra="raw", result_extension=".tif"),
+)
 FORMATS = {each.name: each for each in (*GENERAL, *INSTRUMENTS)}
 BY_EXTENSION = {extension: each for each in FORMATS.values() for extension in each.extensions}
 ZARR_MARKERS = ("zarr.json", ".zarray", ".zgroup")
@@ -121,7 +133,9 @@ def output_like(path: Path) -> Path:
 
 
 def converted(data: Data, target: Format) -> Data:
-    """The data as they go into that format."""
+    """The data as they go into that format: for a picture format, a camera's sensor planes are developed."""
+    if CAMERA_RAW in data.metadata and target.name in DEVELOPED_BITS:
+        return FORMATS[CAMERA_RAW].load().developed(data, DEVELOPED_BITS[target.name])
     return data
 
 
@@ -143,7 +157,9 @@ def identify(path: Path) -> Format:
     if not head:
         raise PcaDenoiseError("it is empty")
     by_name = for_extension(split_name(path)[1])
-    if isinstance(by_name, PluginFormat):  # many formats start as a TIFF does
+    if by_name and (
+        isinstance(by_name, PluginFormat) or by_name.name == CAMERA_RAW
+    ):  # many of them start as a TIFF does
         return by_name
     matches = (each for each in FORMATS.values() if each.signature and re.match(each.signature, head, re.DOTALL))
     if found := next(matches, None):

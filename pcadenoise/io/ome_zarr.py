@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from pcadenoise.core.data import Data
 from pcadenoise.core.dimensions import LETTERS, POSITION
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.reordering import sorted_by
+from pcadenoise.io.reordering import as_stack_letters, sorted_by
 
 Image: TypeAlias = dict[str, Any]
 
@@ -76,12 +76,7 @@ def as_attributes(image: Image, count: int, zarr_version: int) -> dict[str, Any]
 
 def describe(data: Data) -> tuple[Data, Image]:
     """Data from elsewhere with their axes in OME's order, and their description, with any voxel size that they have."""
-    letters = data.axes.replace("S", "C")
-    for loose in (letter for letter in data.axes if letter not in "TCZYXS"):
-        # A sequence is depth or time, and OME lets one axis of another type take the channels' place.
-        free = [letter for letter in ("ZT" if loose in "IQ" else "C") if letter not in letters]
-        letters = letters.replace(loose, free[0], 1) if free else letters
-    if not {"Y", "X"} <= set(letters) <= set(ORDER) or len(set(letters)) < len(letters):
+    if (letters := as_stack_letters(data.axes, ORDER)) is None:
         raise PcaDenoiseError(f"OME-Zarr cannot hold the axes {data.axes}; end the name in .zarr, without .ome")
     fields = _ome_fields(data)
     data = sorted_by(data, list(map(ORDER.index, letters)))
@@ -131,7 +126,7 @@ def _ome_fields(data: Data) -> dict[str, Any]:
 
 def _axis(letter: str, own_letter: str, fields: dict[str, Any]) -> tuple[dict[str, str], float]:
     """The description of the axis in the place of `letter`, and the step along it."""
-    if letter == "C" and own_letter not in "CS":
+    if letter == "C" and own_letter not in "CS":  # OME lets one axis of another type take the channels' place
         return {"name": own_letter.lower(), "type": "position"}, 1.0
     axis = {"name": letter.lower(), "type": TYPES[letter]}
     field, usual_unit = ("TimeIncrement", "s") if letter == "T" else (f"PhysicalSize{letter}", "µm")

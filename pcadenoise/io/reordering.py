@@ -36,3 +36,16 @@ def sorted_by(data: Data, ranks: list[int]) -> Data:
         return data
     axes = "".join(data.axes[axis] for axis in order)
     return data.replace(samples=Transposed(persisted(data.samples), order), axes=axes)
+
+
+def as_stack_letters(axes: str, allowed: str) -> str | None:
+    """The axes in a format's letters, out of TCZYX; None if they do not fit, or lack rows or columns.
+
+    Colours are channels, a sequence is depth or else time, and a position takes the channels' place.
+    """
+    letters = axes.replace("S", "C")
+    for loose in (letter for letter in axes if letter not in "TCZYXS"):
+        free = [letter for letter in ("ZT" if loose in "IQ" else "C") if letter not in letters]
+        letters = letters.replace(loose, free[0], 1) if free else letters
+    fits = {"Y", "X"} <= set(letters) <= set(allowed) and len(set(letters)) == len(letters)
+    return letters if fits else None
