@@ -27,15 +27,20 @@ class Excerpt:
     @classmethod
     def of(cls, data: Tiled, side: int) -> "Excerpt":
         """The place, at most `side` wide, with the most detail."""
-        dimensions = len(data.space)
-        wanted = {1: (TRACE_SIDES * side,), 2: (side, side), 3: (1, side, side)}[dimensions]
-        shape = tuple(map(min, wanted, data.space))
+        shape = _shape(data, side)
         starts = [_places(extent - length) for extent, length in zip(data.space, shape, strict=True)]
-        if dimensions == 3:
+        if len(shape) == 3:
             starts[0] = [data.space[0] // 2]
-        channels = _shown_channels(data)
+        channels = shown_channels(data)
         candidates = (cls(_box(data, start, shape), channels) for start in itertools.product(*starts))
         return max(candidates, key=lambda excerpt: excerpt._interest(data))
+
+    @classmethod
+    def around(cls, data: Tiled, side: int, place: Shape) -> "Excerpt":
+        """The place, at most `side` wide, that is centred on an index (*batch, *space) as far as the borders allow."""
+        shape, item = np.array(_shape(data, side)), place[: len(data.batch)]
+        start = np.clip(place[len(item) :] - shape // 2, 0, data.space - shape)
+        return cls(Region(item, tuple(start.tolist()), tuple((start + shape).tolist())), shown_channels(data))
 
     def read(self, value: Tiled) -> Array:
         """All the channels there, as (length, channels) or (rows, columns, channels)."""
@@ -67,18 +72,25 @@ def central_region(data: Tiled, shape: Shape) -> Region:
     return _box(data, tuple((extent - length) // 2 for extent, length in zip(data.space, shape, strict=True)), shape)
 
 
+def _shape(data: Tiled, side: int) -> Shape:
+    wanted = {1: (TRACE_SIDES * side,), 2: (side, side), 3: (1, side, side)}[len(data.space)]
+    return tuple(map(min, wanted, data.space))
+
+
 def _box(data: Tiled, start: Shape, shape: Shape) -> Region:
     stop = tuple(low + length for low, length in zip(start, shape, strict=True))
     return Region(tuple(count // 2 for count in data.batch), start, stop)
 
 
-def _places(room: int) -> list[int]:
-    return sorted({room * step // (PLACES - 1) for step in range(PLACES)})
+def _places(spare: int) -> list[int]:
+    return sorted({spare * step // (PLACES - 1) for step in range(PLACES)})
 
 
-def _shown_channels(data: Tiled) -> Shape:
+def shown_channels(data: Tiled) -> Shape:
     """The first few; of a spectrum, a late, a middle and an early live band, to stand for red, green and blue."""
     live = np.flatnonzero(~data.summary.dead).tolist()
     if len(data.space) > 1 and len(live) > MAX_PICTURE_CHANNELS:
-        return tuple(live[len(live) * sixths // 6] for sixths in (5, 3, 1))
+        # Bands count by their range, so that a spectrum's empty stretches are passed over.
+        weights = np.cumsum((data.summary.high - data.summary.low)[live])
+        return tuple(live[place] for place in np.searchsorted(weights, weights[-1] * np.array([5, 3, 1]) / 6))
     return tuple(live[:SHOWN_CHANNELS]) or (0,)

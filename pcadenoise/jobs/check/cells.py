@@ -1,0 +1,47 @@
+"""What the powers in cells say. A cell is one band of frequencies, in one block of one channel.
+
+The test is that of orthogonality. What an ideal filter removes has, as the noise itself has, a product with the input
+that equals the noise's power. More means that detail went too, and less that noise was left.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+
+DEVIATIONS = 3  # a power this far above the noise's is no longer put down to chance
+MODEL_ERROR = 1.25  # a factor in power, an eighth in sigma, by which an estimate of real noise may well be low
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Sums over each cell's cosines, as (blocks, bands, channels)."""
+
+    before: Array  # the input's power
+    residual: Array  # the power of the input minus the result
+    product: Array  # of the input and the residual
+    noise: Array  # the power that the model gives the noise
+    expected: Array  # the same, with the rounding of the result
+    chance: Array  # the variance of the residual's power, if it is only noise
+    product_chance: Array  # how much greater that of the product is, since noise meets the result in it
+
+    def excess(self) -> Array:
+        """The power removed beyond the noise's. The product shows weakened detail, the residual any change."""
+        weakened = beyond_chance(self.product, self.expected, self.chance + self.product_chance)
+        return np.maximum(weakened, beyond_chance(self.residual, self.expected, self.chance))
+
+    def quiet_noise(self) -> Array:
+        """(2, bands, channels): the noise that is left and that there was, mostly from cells that hold little else."""
+        present = np.minimum(self.noise, self.before)
+        return np.sum(np.stack([present - self.product, present]) * ratio(present, self.before) ** 2, axis=1)
+
+
+def beyond_chance(power: Array, noise: Array, variance: Array) -> Array:
+    """How far a power exceeds the noise's, where neither chance nor an error of the model explains it; else 0."""
+    return np.where(power > MODEL_ERROR * noise + DEVIATIONS * np.sqrt(variance), power - noise, 0)
+
+
+def ratio(top: Array, bottom: Array) -> Array:
+    """0 where `bottom` is."""
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)

@@ -1,0 +1,1 @@
+"""The figures and page that show whether denoising worked."""
