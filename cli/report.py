@@ -9,6 +9,7 @@ import pcadenoise as pca
 
 from . import options
 from .batch import Batch
+from .checking import check_page_name
 from .figures import save_guarded
 from .measures import named_stages, summary_lines
 from .paths import Guard, Output
@@ -22,6 +23,7 @@ EXAMPLES = """\b
 Examples:
   pcadenoise report photo.png -k 20
   pcadenoise report noisy.tif --reference clean.tif
+  pcadenoise report new-faces.tif --basis faces.npz
   pcadenoise report cube.npy --channel-axis -1 --csv numbers.csv --figures figures/
 """
 
@@ -35,6 +37,7 @@ Examples:
 @click.option("--csv", "sheet", type=click.Path(), metavar="FILE", help="Also write the numbers for every k.")
 @options.figures
 @options.patch
+@options.basis
 @options.stage
 @options.reader
 @options.batch
@@ -53,13 +56,14 @@ def report(
     from pcadenoise.report.page import write_page
     from pcadenoise.report.sheets import write_records
 
-    stages, also_read = named_stages(stage_names), [reference] if reference else []
+    stages, also_read = named_stages(stage_names), [path for path in (reference, settings["basis"]) if path]
+    if settings["basis"]:
+        settings["basis"] = pca.Basis.load(settings["basis"])
     if reference and batch.has_several:
         raise pca.OptionError("--reference is the clean version of one input; give one input")
 
     def work(source: Path, target: Path, sheet_target: Path | None) -> Outcome:
-        if target.suffix.lower() not in (".html", ".htm"):
-            raise pca.OptionError(f"a report is an HTML page, so {target} must end in .html")
+        check_page_name(target)
         data = reader(source)
         analysis = analyse(data, reference=reader(reference) if reference else None, stages=stages, **settings)
         charts = report_charts(analysis)
@@ -89,6 +93,8 @@ def _summary(analysis: "Analysis") -> dict[str, Any]:
     for k, rate in analysis.quantised.items():
         if k == analysis.k and rate.psnr:
             lines[f"compress -k {k}"] = f"{rate.psnr:.2f} dB in {rate.bytes:,} bytes"
+    if ratio := analysis.by_k()[analysis.k - 1].get("error_ratio"):
+        lines["projection error"] += f", {ratio:.3g} times the basis's variance lost"
     if not analysis.is_basis_given and analysis.patch_count <= analysis.run.patches.channels:
         lines["note"] = f"only {analysis.patch_count} patches, which one component fewer rebuilds whatever they hold"
     return lines

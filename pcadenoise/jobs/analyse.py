@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import Any, Literal
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.basis import Basis
-from pcadenoise.core.data import ChannelAxis
+from pcadenoise.core.data import ChannelAxis, Data, as_data
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.core.layout import describe
+from pcadenoise.core.layout import Layout, describe
 from pcadenoise.core.rank import NEGLIGIBLE, thresholds
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.jobs.notebook import ShownInNotebooks
@@ -19,7 +18,8 @@ from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.analysis import CleanError, MeasureErrors, SplitError, Step, Sweep
 from pcadenoise.stages.component_noise import component_noise
 from pcadenoise.stages.noise import EstimateNoise
-from pcadenoise.stages.projection import Fit, Patches, Truncate
+from pcadenoise.stages.patches import PatchSize
+from pcadenoise.stages.projection import BasisChoice, Truncate, as_basis, fitting_stages
 
 FEWEST_PATCHES = 16  # with fewer, a table of a hundred or so rows would pass for a signal that a few components rebuild
 
@@ -95,7 +95,7 @@ class Analysis(ShownInNotebooks):
     @property
     def quantised(self) -> dict[int, Rate]:
         """What `compress -k` makes of all the data, at each k where that was tried."""
-        return self.run.parts.get("quantised", {})
+        return self.run.parts.get("rates_by_k", {})
 
     @property
     def clean_error(self) -> CleanError | None:
@@ -157,8 +157,8 @@ def analyse(
     data: Any,
     *,
     k: int | Literal["auto"] = "auto",
-    patch: int | Sequence[int] | Literal["whole"] | None = None,
-    basis: Basis | None = None,
+    patch: PatchSize = None,
+    basis: BasisChoice = None,
     reference: Any = None,
     stages: Sequence[Stage] = (),
     rates: bool = True,
@@ -173,7 +173,7 @@ def analyse(
         The one to feature; by default, the suggested one.
     patch : int, sequence of int or "whole", optional
         The patches' size. "whole" takes each picture of a stack as one patch.
-    basis : Basis, optional
+    basis : Basis or path, optional
         One that `fit` made from other data. The measured error then exceeds the variance lost.
     reference : array or Data, optional
         The same data without noise.
@@ -194,17 +194,17 @@ def analyse(
     1.0
     """
     Truncate(k)  # a wrong k is refused before the work starts
-    run = Pipeline([Patches(patch)]).run(data, channel_axis=channel_axis)
+    basis = None if basis is None else as_basis(basis)
+    run = Pipeline(fitting_stages(patch, basis)).run(data, channel_axis=channel_axis)
     if basis is None:
-        _check_patch_count(run, fewest=2 if patch == "whole" else FEWEST_PATCHES)
-    run = Fit()(run) if basis is None else run.replace(basis=basis)
+        _check_patch_count(run, fewest=2 if run.grid.is_whole else FEWEST_PATCHES)
     steps: list[Stage] = [EstimateNoise(), MeasureErrors()]
     if reference is not None:
         run = run.replace(clean=matching_samples(run, reference, channel_axis))
         steps.append(SplitError())
     steps.append(Sweep(k, tuple(stages)))
     if rates:
-        steps.append(MeasureRates())
+        steps.append(MeasureRates(basis))
     return Analysis(Pipeline(steps)(run), basis is not None)
 
 
@@ -220,7 +220,11 @@ def _check_patch_count(run: Run, fewest: int) -> None:
 
 def matching_samples(run: Run, other: Any, channel_axis: ChannelAxis, role: str = "reference") -> Tiled:
     """The samples of `other`, which must be a version of the run's input. `role` names it in the refusal."""
-    clean = Run.of(other, channel_axis)
+    record = as_data(other, channel_axis)
+    if record.shape == run.source.shape and not isinstance(other, Data):  # a bare array has the input's axes
+        record = run.source.replace(samples=record.samples)
+    is_alike = (record.shape, record.axes) == (run.source.shape, run.source.axes)
+    clean = Run.of(record, lay_out=(lambda *_: run.layout) if is_alike else Layout.of)
     dtypes = {clean.data.dtype, run.data.dtype}
     is_rescaled = len(dtypes) == 2 and all(dtype.kind != "f" for dtype in dtypes)
     if is_rescaled or (clean.data.shape, clean.data.space) != (run.data.shape, run.data.space):

@@ -12,11 +12,13 @@ import numpy as np
 from PIL import Image, features
 
 from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.basis import Basis
 from pcadenoise.core.excerpt import central_region
 from pcadenoise.core.metrics import Errors
 from pcadenoise.core.threads import thread_map
 from pcadenoise.jobs.compress import compression_pipeline
 from pcadenoise.pipeline import Run, Stage
+from pcadenoise.stages.analysis import size_of
 
 SAMPLE_VALUES = 3 * 2**18  # a colour 512×512; of larger data the centre is compressed, since some twenty files are made
 WHOLE_VALUES = 2**22  # up to here, one more file is made of all the data
@@ -46,21 +48,26 @@ class Rate:
 class MeasureRates(Stage):
     """Compress the bare samples in several ways.
 
-    Sets `run.rates`; `run.rate_sample`, the shape that they are of; and `run.quantised`, by k, the files that
+    Sets `run.rates`; `run.rate_sample`, the shape that they are of; and `run.rates_by_k`, the files that
     `compress -k` makes of all the data.
     """
 
+    basis: Basis | None = None  # one that was fitted before
+
     def __call__(self, run: Run) -> Run:
-        data, k = run.data, run.opening_k
+        data, count = run.data, math.prod(run.data.shape)
         sample = data.read(central_region(data, _sample_shape(data.space, data.channels)))
-        is_whole = sample.size == math.prod(data.shape)
+        options: dict[str, Any] = {"patch": size_of(run)} if self.basis is None else {"basis": self.basis}
         extra: list[Callable[[], Rate]] = []
-        if not is_whole and math.prod(data.shape) <= WHOLE_VALUES and not data.batch:
-            extra.append(partial(_own_rate, np.asarray(data), "k", k=k, patch=run.grid.size))
-        rates = list(thread_map(operator.call, [*extra, *_peer_trials(sample), *_own_trials(sample, run)]))
-        of_all = rates if is_whole else rates[: len(extra)]
-        quantised = {rate.setting: rate for rate in of_all if rate.codec == "compress -k"}
-        return run.replace(rates=rates[len(extra) :], rate_sample=sample.shape, quantised=quantised)
+        if sample.size < count <= WHOLE_VALUES and not data.batch:
+            extra.append(partial(_own_rate, np.asarray(data), "k", k=run.opening_k, **options))
+        targets = PHOTO_TARGETS if sample.itemsize == 1 else MEASUREMENT_TARGETS
+        own: list[Callable[[], Rate]] = [partial(_own_rate, sample, "psnr", psnr=target) for target in targets]
+        own += [partial(_own_rate, sample, "k", k=k, **options) for k in _ranks(run, sample.shape)]
+        rates = list(thread_map(operator.call, [*extra, *_peer_trials(sample), *own]))
+        of_all = rates if sample.size == count else rates[: len(extra)]
+        by_k = {rate.setting: rate for rate in of_all if rate.codec == "compress -k"}
+        return run.replace(rates=rates[len(extra) :], rate_sample=sample.shape, rates_by_k=by_k)
 
 
 def _sample_shape(space: Shape, channels: int) -> Shape:
@@ -71,15 +78,11 @@ def _sample_shape(space: Shape, channels: int) -> Shape:
     return tuple(shape.tolist())
 
 
-def _own_trials(sample: Array, run: Run) -> Iterator[Callable[[], Rate]]:
-    patch = tuple(map(min, run.grid.size, sample.shape))
-    full = int(np.prod(patch)) * sample.shape[-1]
-    for target in PHOTO_TARGETS if sample.itemsize == 1 else MEASUREMENT_TARGETS:
-        yield partial(_own_rate, sample, "psnr", psnr=target)
-    # A low and a high step, whose PSNR before quantising is known too, and the one that the report opens at.
-    inner = [step.k for step in run.steps if 1 < step.k < full] or [1]
-    for k in sorted({inner[len(inner) // 4], inner[len(inner) * 3 // 4], min(run.opening_k, full)}):
-        yield partial(_own_rate, sample, "k", k=k, patch=patch)
+def _ranks(run: Run, shape: Shape) -> list[int]:
+    """A low and a high step, and the one that the report opens at, as far as a sample of `shape` has the patches."""
+    patches, steps = math.prod(np.floor_divide(shape[:-1], run.grid.size)), [step.k for step in run.steps]
+    chosen = {steps[len(steps) // 4], steps[len(steps) * 2 // 3], run.opening_k}
+    return sorted(k for k in chosen if k <= patches)
 
 
 def _own_rate(sample: Array, option: str, **options: Any) -> Rate:

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.excerpt import Excerpt
+from pcadenoise.core.samples import find_gaps
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.report.page import data_uri
 from pcadenoise.report.style import ORANGE
@@ -88,14 +89,16 @@ class View:
 
 def display_for(block: Array, excerpt: Excerpt, metadata: Mapping[str, Any]) -> Display:
     """The display that suits an excerpt's block. An 8-bit picture is shown as it is; any other is stretched."""
+    is_8_bit = block.dtype == np.uint8
+    block = np.where(find_gaps(block, metadata.get("no_data")), np.nan, block)
     if block.ndim == 2:
         samples = np.arange(excerpt.region.start[0], excerpt.region.stop[0])
         return Traces(*_ranges(block, 0), channel_names(metadata, excerpt.channels), *time_axis(samples, metadata))
     model = metadata.get("colour")
-    if block.dtype == np.uint8 and block.max() > 63:  # less is most likely counts, which would look black
+    if is_8_bit and (block > 63).any():  # less is most likely counts, which would look black
         return Picture(0, 255, model)
     low, high = _ranges(block, CLIPPED)
-    return Picture(low.min(), high.max(), model) if model or block.dtype == np.uint8 else Picture(low, high)
+    return Picture(low.min(), high.max(), model) if model or is_8_bit else Picture(low, high)
 
 
 def channel_names(metadata: Mapping[str, Any], channels: Sequence[int], *, with_units: bool = True) -> list[str]:

@@ -17,7 +17,8 @@ from pcadenoise.core.metrics import Errors, distance
 from pcadenoise.core.rank import rank_for_variance
 from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.measures import ReconstructionError, Ssim, VarianceLost
-from pcadenoise.stages.projection import Patches, Reconstruct, Truncate, fitted_rows
+from pcadenoise.stages.patches import Patches, PatchSize, fitted_rows
+from pcadenoise.stages.projection import Reconstruct, Truncate
 
 EXCERPT_SIDE = 256  # shown a little enlarged, three abreast
 SHARES = (0.9, 0.95, 0.99)  # of the variance, whose k are named
@@ -62,14 +63,14 @@ class Then(Stage):
     def __call__(self, run: Run) -> Run:
         for stage in self.stages:
             before, run = run, Pipeline([stage])(run)
-            changed = {name for name, part in before.parts.items() if run.parts.get(name) is not part}
-            if run.data is not before.data or "patches" in changed:
+            if run.data is not before.data or run.parts.get("patches") is not before.parts.get("patches"):
                 raise OptionError(
                     f"stage '{stage.stage_name()}' changes the input, but here stages follow the reconstruction; "
                     "apply it first, with a pipeline of its own"
                 )
-            if changed & {"scores", "basis"} and "result" not in changed:
-                run = Pipeline([Reconstruct()])(run)
+            if not run.has("result"):
+                truncation = [] if run.has("scores") else [Truncate(before.scores.channels)]
+                run = Pipeline([*truncation, Reconstruct()])(run)
         return run
 
 
@@ -89,7 +90,7 @@ class SplitError(Stage):
 
     def __call__(self, run: Run) -> Run:
         basis, length = run.basis, run.patches.channels
-        clean = Patches(run.grid.size)(run.replace(data=run.clean))
+        clean = Patches(size_of(run))(run.replace(data=run.clean))
 
         def squares(rows: Array) -> Array:
             signal, noisy = np.split(rows, 2, axis=-1)
@@ -136,6 +137,11 @@ def step_at(run: Run, k: int, stages: Sequence[Stage]) -> Step:
     error = np.sqrt(np.mean(np.square(np.where(np.isfinite(misses), misses, 0)), axis=-1))
     is_altered = bool(stages) and Errors.between(plain.result, run.result).largest > 0
     return Step(k, run.measures, result[..., list(run.excerpt.channels)], error, is_altered)
+
+
+def size_of(run: Run) -> PatchSize:
+    """The size that would give the run's patches again."""
+    return "whole" if run.grid.is_whole else run.grid.size
 
 
 def _squares(basis: Basis, vectors: Array) -> Array:

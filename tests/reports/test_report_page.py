@@ -140,3 +140,19 @@ def test_labels_are_never_formulas_or_hidden():
 def test_sheets_defuse_text_but_not_numbers(tmp_path):
     write_csv(tmp_path / "sheet.csv", ["@name", "value"], [["=SUM(1)", -1.5]])
     assert (tmp_path / "sheet.csv").read_text().splitlines() == ["'@name,value", "'=SUM(1),-1.5"]
+
+
+def test_on_new_data_the_error_exceeds_the_variance_that_a_saved_basis_lost(folder, command, photo):
+    pictures = photo[:480, :480, 1].reshape(20, 24, 20, 24).swapaxes(1, 2).reshape(-1, 24, 24)
+    known, new = pictures[::8], pictures[4::16]  # fewer than a picture has pixels
+    pca.fit(known, patch="whole").save("basis.npz")
+    np.save("new.npy", new)
+    options = ["--channel-axis", "none", "--basis", "basis.npz", "-k", 10, "--no-rates", "--json"]
+    said = json.loads(command("report", "new.npy", *options).stdout)
+    rows = known.reshape(len(known), -1) - (mean := known.mean(axis=0).ravel())
+    _, singular, components = np.linalg.svd(rows, full_matrices=False)
+    centred = new.reshape(len(new), -1) - mean
+    errors = [np.sum((centred - centred @ components[:k].T @ components[:k]) ** 2) / len(new) for k in (10, 37)]
+    assert [said["projection_error"], said["projection_errors"][36]] == pytest.approx(errors)
+    ratio = errors[0] / (np.sum(singular[10:] ** 2) / len(known))
+    assert ratio > 1 and f"{ratio:.3g} times the variance lost" in (folder / "new.report.html").read_text("utf-8")

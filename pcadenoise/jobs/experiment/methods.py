@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from pcadenoise.core.errors import OptionError
 from pcadenoise.core.excerpt import central_region
 from pcadenoise.core.tiles import Tiled
@@ -18,12 +20,12 @@ from pcadenoise.stages.denoising import PRESETS
 from pcadenoise.stages.discovery import load_stage, stage_targets
 from pcadenoise.stages.measures import VarianceLost
 from pcadenoise.stages.noise import EstimateNoise
-from pcadenoise.stages.projection import Fit, Patches, Reconstruct, Truncate
+from pcadenoise.stages.patches import Patches, PatchSize
+from pcadenoise.stages.projection import Fit, Reconstruct, Truncate
 
 StageChoice: TypeAlias = Stage | str | Mapping[str, Any]
 MethodChoice: TypeAlias = StageChoice | Callable[..., Any]
 Rank: TypeAlias = int | Literal["auto"]
-PatchSize: TypeAlias = int | Sequence[int] | None
 
 SAMPLE_SIDES = {1: 4096, 2: 96, 3: 24}  # by axes of space: quick to denoise
 TOP_K = "top-k"
@@ -95,9 +97,11 @@ class Method:
         middle = central_region(run.data, tuple(min(extent, SAMPLE_SIDES[len(space)]) for extent in space))
         sample = run.replace(data=Tiled.of(run.data.read(middle)), reference=Tiled.of(run.reference.read(middle)))
         try:
-            done = self.stage(sample)
+            done: object = self.stage(sample)
         except MissingPartError:
             return True
+        if isinstance(done, np.ndarray | Tiled):
+            return False
         if not isinstance(done, Run) or not done.has("result"):
             raise OptionError(f"method '{self.name}' must return run.replace(result=...); a measure goes in --stage")
         done.result.persist()
@@ -112,11 +116,13 @@ class Method:
         """Top-k, followed by the stage."""
         noise = [EstimateNoise()] if k == "auto" else []
         stages = [*noise, Patches(patch, overlap=True), Fit(), Truncate(k), Reconstruct(), VarianceLost()]
-        size = Patches(patch)(run).grid.size
-        asked = (patch,) * len(size) if isinstance(patch, int) else patch  # small data may have shrunk `size`
-        label = f"{self.name}, k={k}" + (f", patch {'×'.join(map(str, asked))}" if asked else "")
-        length = math.prod(size) * run.data.channels
-        misfit = f"the patches have only {length} values" if isinstance(k, int) and k > length else None
+        asked = (patch,) * len(run.data.space) if isinstance(patch, int) else patch
+        label = f"{self.name}, k={k}" + (
+            f", patch {asked if asked == 'whole' else '×'.join(map(str, asked))}" if asked else ""
+        )
+        *grid, length = Patches(patch, overlap=True)(run).patches.shape
+        most, what = min((length, "the patches have only {} values"), (math.prod(grid), "there are only {} patches"))
+        misfit = what.format(most) if isinstance(k, int) and k > most else None
         return Variant(self.name, label, Pipeline([*stages, Then(self.stages)]), misfit)
 
 

@@ -17,12 +17,13 @@ from pcadenoise.core.tasks import progress, setting
 from pcadenoise.jobs.experiment.cases import Case, noisy_runs, scored
 from pcadenoise.jobs.experiment.functions import Function
 from pcadenoise.jobs.experiment.journal import Journal, checksum, trial_key, versions
-from pcadenoise.jobs.experiment.methods import Method, PatchSize, Variant, chosen_methods, chosen_stage
+from pcadenoise.jobs.experiment.methods import Method, Variant, chosen_methods, chosen_stage
 from pcadenoise.jobs.experiment.settings import Settings, is_path
 from pcadenoise.jobs.notebook import ShownInNotebooks
 from pcadenoise.pipeline import Pipeline, Run
 from pcadenoise.stages.analysis import Then
 from pcadenoise.stages.noise import EstimateNoise
+from pcadenoise.stages.patches import PatchSize
 
 COLUMNS = ("k", "patch", "psnr", "ssim", "seconds", "variance_lost")
 UNLISTED = ("sigma", "noise", "variance_total")  # measures that the case's own figures stand for

@@ -13,11 +13,12 @@ from pcadenoise.core.errors import OptionError, check_count
 from pcadenoise.jobs.experiment.methods import TOP_K, MethodChoice, StageChoice, chosen_methods, chosen_stage, numbered
 from pcadenoise.jobs.experiment.thinning import THINNING
 from pcadenoise.noise.simulate import parse_noise
-from pcadenoise.stages.projection import Patches, Truncate
+from pcadenoise.stages.patches import Patches, PatchSize
+from pcadenoise.stages.projection import Truncate
 
 SOURCE_LISTS = ("inputs", "references", "modules")
 OPTION_LISTS = ("noise", "methods", "k", "patch", "stages", "exclude", "columns")
-READING = ("channel_axis", "exclude", "columns", "encoding")
+READING = ("channel_axis", "exclude", "columns", "encoding", "header", "decimal", "separator")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Settings:
         Top-k is run at every one of both.
     stages : list
         They run after each method, and their measures join the results.
-    channel_axis, exclude, columns, encoding
+    channel_axis, exclude, columns, encoding, header, decimal, separator
         As for `pcadenoise.read`.
     modules : list of paths
         Folders that hold the modules of methods and stages, if they are not installed.
@@ -60,12 +61,15 @@ class Settings:
     seed: int = 0
     methods: Sequence[MethodChoice] = (TOP_K, "default", "non-local-means")
     k: Sequence[int | Literal["auto"]] = (2, 5, 10, 20, 40)
-    patch: Sequence[int | Sequence[int]] = ()
+    patch: Sequence[PatchSize] = ()
     stages: Sequence[StageChoice] = ()
     channel_axis: ChannelAxis = "auto"
     exclude: Sequence[str] = ()
     columns: Sequence[str] = ()
     encoding: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    separator: str | None = None
     modules: Sequence[str | Path] = ()
     names: Sequence[str] = ()
 

@@ -53,7 +53,7 @@ def _check_counts(counts: Tiled) -> None:
     ratio = float(np.quantile(ratios, QUIET_SHARE)) if ratios.size else 1.0
     if not POISSON_RATIOS[0] <= ratio <= POISSON_RATIOS[1]:
         raise PcaDenoiseError(
-            f"thinning needs photon counts, whose variance equals their mean, but here it is {ratio:.2g} times "
+            f"thinning needs photon counts, whose variance equals their mean, but here it is {ratio:,.1f} times "
             f"the mean; {advice}"
         )
 

@@ -94,7 +94,7 @@ class Slider:
         origin, is_float = np.where(run.summary.dead, 0, run.summary.low), run.data.dtype.kind == "f"
         unit, origins = run.summary.span or 1.0 if is_float else 1.0, np.tile(origin, math.prod(size))
         limits = (0, 1) if run.data.dtype.kind in "bf" else (np.iinfo(run.data.dtype).min, np.iinfo(run.data.dtype).max)
-        gaps = find_gaps(self.excerpt.read(run.data), run.data.no_data)
+        gaps = find_gaps(self.excerpt.read(run.visible), run.data.no_data)
         crop = {
             "patches": _packed((run.patches.read(places) - origins) / unit, _crop_type(run)),
             "mean": _packed((run.basis.mean - origins) / unit, np.dtype(np.float32)),
@@ -152,7 +152,7 @@ def _crop_bytes(run: Run, region: Region, frames: int, has_patches: bool) -> flo
     shown = len(run.excerpt.channels)
     per_sample = shown + frames * (shown + 1) if len(region.shape) > 1 else 8 * shown * (1 + 2 * frames)
     values = math.prod(_patches_under(run, region).shape) * run.patches.channels * has_patches
-    return per_sample * math.prod(region.shape) + values * (_crop_type(run).itemsize + bool(run.summary.gaps) / 8)
+    return per_sample * math.prod(region.shape) + values * (_crop_type(run).itemsize + 1 / 8)
 
 
 def _patches_under(run: Run, region: Region) -> Region:

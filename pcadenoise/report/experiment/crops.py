@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 
+import numpy as np
+
 from pcadenoise.core.arrays import Array
 from pcadenoise.jobs.experiment.cases import Case
 from pcadenoise.jobs.experiment.ranking import Standing, best_of_each_method
 from pcadenoise.jobs.experiment.runner import Trial
 from pcadenoise.jobs.experiment.thinning import THINNING
-from pcadenoise.report.display import View, display_for
+from pcadenoise.report.display import View, difference, display_for
 from pcadenoise.report.traces import Traces
 
 CROP_BYTES = 3_000_000  # for all of them, which with the charts keeps any page under 5 MB
@@ -39,7 +41,7 @@ def _crops_of(case: Case, trials: list[Trial]) -> list[Crop]:
     display = display_for(case.clean, case.excerpt, case.metadata)
     if isinstance(display, Traces):  # their lanes must hold the noise too
         display = display_for(case.noisy, case.excerpt, case.metadata)
-    sigma = case.figures["true_sigma"] or 0
+    sigma = np.sqrt(np.mean(difference(case.noisy, case.clean) ** 2, axis=tuple(range(case.clean.ndim - 1))))
 
     def crop(name: str, label: str, psnr: float | None, result: Array) -> Crop:
         residual = View.of_residual(f"noisy − {name}", display, case.noisy, result, sigma)
