@@ -1,5 +1,7 @@
 """What WAV and FLAC share: libsndfile, read and written a stretch at a time."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import soundfile
 
-from pcadenoise.core.arrays import Array
+from pcadenoise.core.arrays import Array, Samples
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.failures import CUT_SHORT, encoding, reading
+from pcadenoise.core.spool import allocate
+from pcadenoise.io.failures import CUT_SHORT, reading
 from pcadenoise.io.slabs import slabs
 
 
@@ -48,6 +51,8 @@ ENCODINGS = {
 }
 # WAV's 8 bits are unsigned and FLAC's signed: the same sound around another zero.
 OTHER_SIGN = {"PCM_U8": "PCM_S8", "PCM_S8": "PCM_U8"}
+UNKNOWN_LENGTH = 2**63 - 1  # what libsndfile reports for a FLAC that was written into a pipe
+STRETCH = 2**16  # frames
 
 
 @dataclass(frozen=True)
@@ -74,31 +79,47 @@ class Recording:
         return np.asarray(self.encoding.from_buffer(block)[within, *channels])
 
 
+class Unseekable(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile seeks after each read, which fails at the end of a file of unknown length."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 def read(path: Path) -> Data:
     with soundfile.SoundFile(path) as file:
         subtype = file.subtype if file.subtype in ENCODINGS else "PCM_16"
         metadata = {"sample_rate": file.samplerate, "subtype": subtype, "container": file.format}
-        if tags := file.copy_metadata():
-            metadata["audio_tags"] = tags
         shape = (file.frames,) if file.channels == 1 else (file.frames, file.channels)
-        if subtype == file.subtype:
-            samples: Any = Recording(path, shape, ENCODINGS[subtype])
-        else:  # ADPCM and its like cannot be read from the middle
-            samples = file.read(file.frames, dtype="int16")
+        if subtype != file.subtype:  # ADPCM and its like cannot be read from the middle
+            samples: Any = file.read(file.frames, dtype="int16")
+        elif file.frames == UNKNOWN_LENGTH:
+            samples = _read_to_the_end(path, shape[1:], ENCODINGS[subtype])
+        else:
+            samples = Recording(path, shape, ENCODINGS[subtype])
     return Data(samples, "TC"[: len(shape)], metadata)
 
 
-def write(path: Path, data: Data, container: str) -> None:
+def take_tag(name: str | None, text: bytes, metadata: dict[str, Any]) -> bool:
+    """Put a tag among those that move between WAV and FLAC, if it has a name, is its first, and is UTF-8."""
+    if name and name not in metadata.get("audio_tags", {}):
+        with suppress(UnicodeDecodeError):
+            metadata["audio_tags"] = metadata.get("audio_tags", {}) | {name: text.decode()}
+            return True
+    return False
+
+
+def buffers(data: Data) -> Iterator[Array]:
+    """The samples as libsndfile takes them."""
+    return map(ENCODINGS[_subtype(data)].to_buffer, slabs(data.samples))
+
+
+def stored_subtype(data: Data, container: str) -> str:
+    """The encoding nearest to the data's that the container has, or ""."""
     subtype = _subtype(data)
-    rate = int(data.metadata["sample_rate"])
-    stored = _storable(subtype, container)
-    blocks = slabs(data.samples)
-    with encoding(), soundfile.SoundFile(path, "w", rate, _channels(data), stored, format=container) as file:
-        for name, text in data.metadata.get("audio_tags", {}).items():
-            if text and name != "software":  # libsndfile would add its own name each time
-                setattr(file, name, text)
-        for block in blocks:
-            file.write(ENCODINGS[subtype].to_buffer(block))
+    nearest = OTHER_SIGN.get(subtype, "PCM_16" if subtype in ("ULAW", "ALAW") else subtype)
+    available = soundfile.available_subtypes(container)
+    return next((name for name in (subtype, nearest) if name in available), "")
 
 
 def objection(data: Data, container: str, max_channels: int) -> str | None:
@@ -106,14 +127,14 @@ def objection(data: Data, container: str, max_channels: int) -> str | None:
         return "data other than a signal with time as its first axis"
     if "sample_rate" not in data.metadata:
         return 'a signal whose metadata lack a "sample_rate"'
-    if _storable(_subtype(data), container) is None:
+    if not stored_subtype(data, container):
         return f"{data.dtype.name} samples"
-    if _channels(data) > max_channels:
+    if channels(data) > max_channels:
         return f"over {max_channels} channels"
     return None
 
 
-def _channels(data: Data) -> int:
+def channels(data: Data) -> int:
     return int(data.shape[1]) if len(data.axes) == 2 else 1
 
 
@@ -124,7 +145,15 @@ def _subtype(data: Data) -> str:
     return str(source) if source in fitting else next(iter(fitting), "")
 
 
-def _storable(subtype: str, container: str) -> str | None:
-    nearest = OTHER_SIGN.get(subtype, "PCM_16" if subtype in ("ULAW", "ALAW") else subtype)
-    available = soundfile.available_subtypes(container)
-    return next((name for name in (subtype, nearest) if name in available), None)
+def _read_to_the_end(path: Path, frame: tuple[int, ...], encoding: Encoding) -> Samples:
+    """One pass to count the frames, and one to keep them."""
+
+    def stretches() -> Iterator[Array]:
+        with Unseekable(path) as file:
+            while len(block := file.read(STRETCH, dtype=encoding.buffer)):
+                yield block
+
+    samples = allocate((sum(map(len, stretches())), *frame), np.dtype(encoding.dtype))
+    for index, block in enumerate(stretches()):
+        samples[(slice(index * STRETCH, index * STRETCH + len(block)),)] = encoding.from_buffer(block)
+    return samples

@@ -26,6 +26,7 @@ NAMES = {
     "no_data": "no-data value",
     "pixel_aspect": "pixel aspect ratio",
     "palette": "palette",
+    "colour": "colour model",
     "bits": "bit depth",
     "colormap": "colour table",
     "orientation": "orientation",

@@ -157,14 +157,18 @@ def extension_for(name: str, data: Data) -> str:
 
 
 def _as_record(data: Any, target: Format) -> Data:
-    """In a picture format, a bare array's second or fourth channel is alpha, and an axis before its rows is time."""
+    """Fit a bare array to the format.
+
+    Two axes are a picture if it holds no signal. In a picture format a second or fourth channel is alpha, and an axis
+    before the rows is time.
+    """
     record = as_data(data)
     if isinstance(data, Data):
         return formats.converted(record.replace(metadata=upgraded(record.metadata)), target)
+    if len(record.axes) == 2 and target.name in (*PICTURE_FORMATS, "tiff", "envi"):
+        return record.replace(axes="YX")
     if target.name not in PICTURE_FORMATS:
         return record
-    if record.axes == "TC":
-        return record.replace(axes="YX")
     has_channels = record.axes[-1] in CHANNEL_LETTERS
     axes = record.axes.replace("Z", "T") if has_channels and len(record.axes) == 4 else record.axes
     return record.replace(axes=axes, alpha=has_channels and record.shape[-1] in (2, 4))

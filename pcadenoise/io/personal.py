@@ -4,37 +4,25 @@ from typing import Any
 
 from pcadenoise.core.data import Data
 from pcadenoise.io.formats import FORMATS, PluginFormat, for_extension
+from pcadenoise.io.upgrade import NOW_CARRIED
 
 # Blocks of free-form content, dropped whole.
-PERSONAL = {
-    "exif", "xmp", "iptc", "comment", "png_text", "tiff_text", "tiff_map", "audio_tags", "wav_chunks",
-    "zarr_attributes", "carried", "left_out",
-}  # fmt: skip
-
-# Headers that mix calibration with free text: only the fields named here stay.
-IMPERSONAL_FIELDS = {
-    "imagej": {
-        "unit", "yunit", "zunit", "tunit", "vunit", "spacing", "finterval", "fps", "mode", "loop",
-        "min", "max", "xorigin", "yorigin", "zorigin", "cf", "c0", "c1", "c2", "c3", "c4",
-        "Ranges", "LUTs",
-    },
-    "envi": {
-        "interleave", "wavelength", "wavelength units", "fwhm", "bbl", "band names",
-        "default bands", "data ignore value", "reflectance scale factor", "data gain values",
-        "data offset values", "file type", "classes", "class names", "class lookup",
-    },
+PERSONAL = {"exif", "xmp", "iptc", "comment", "audio_tags", "zarr_attributes", "carried", "left_out", *NOW_CARRIED}
+# ImageJ's header mixes calibration with free text: only these fields stay.
+IMPERSONAL_IMAGEJ_FIELDS = {
+    "unit", "yunit", "zunit", "tunit", "vunit", "spacing", "finterval", "fps", "mode", "loop", "min", "max",
+    "xorigin", "yorigin", "zorigin", "cf", "c0", "c1", "c2", "c3", "c4", "Ranges", "LUTs",
 }  # fmt: skip
 PERSONAL_OME_FIELDS = {"Name", "Description", "AcquisitionDate"}
 
 
 def strip_personal(data: Data) -> Data:
-    """The same data with only the metadata needed to show and measure it."""
+    """The same data with only the metadata needed to show and measure it, and its provenance."""
     metadata = {key: value for key, value in data.metadata.items() if key not in PERSONAL}
-    for key in IMPERSONAL_FIELDS.keys() & metadata.keys():
-        metadata[key] = _only(metadata[key], IMPERSONAL_FIELDS[key])
+    if "imagej" in metadata:
+        metadata["imagej"] = _only(metadata["imagej"], IMPERSONAL_IMAGEJ_FIELDS)
     if "ome" in metadata:
-        images = metadata["ome"]
-        metadata["ome"] = [_only(image, image.keys() - PERSONAL_OME_FIELDS) for image in images]
+        metadata["ome"] = [_only(image, image.keys() - PERSONAL_OME_FIELDS) for image in metadata["ome"]]
     for key in list(metadata):
         metadata = _without_personal_header(metadata, key)
     return data.replace(metadata=metadata)

@@ -14,7 +14,7 @@ MAX_BYTES = 4 * 2**30  # of decoded samples; a 200 MP photo at 16 bits takes 1.2
 INCHES_PER_METRE = 1 / 0.0254
 FRAME_MILLISECONDS = 100  # for frames that bring no duration of their own
 PHOTO_METADATA = ("icc", "exif", "xmp", "iptc", "comment", "dpi", "pixel_aspect")
-APPLIED = ("orientation", "bits")  # metadata that a picture format holds by showing the samples accordingly
+APPLIED = ("orientation", "colour", "bits")  # metadata that a picture format holds by showing the samples accordingly
 TRANSPOSING = (5, 6, 7, 8)  # orientations
 
 

@@ -30,3 +30,15 @@ def rewrite(tmp_path):
         return target
 
     return again
+
+
+@pytest.fixture
+def left_out(rewrite):
+    """The names of what `rewrite` leaves out."""
+
+    def names(source, extension=None):
+        with io.collecting_omissions() as omissions:
+            rewrite(source, extension)
+        return list(dict.fromkeys(name for name, _ in omissions))
+
+    return names

@@ -83,7 +83,12 @@ def test_a_terse_envi_header_is_enough(tmp_path, noise, name):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("#?RADIANCE\n", "starts with ENVI"), ("ENVI\nlines = 2\n", "no 'samples'")]
+    ("text", "cause"),
+    [
+        ("#?RADIANCE\n", "starts with ENVI"),
+        ("ENVI\nlines = 2\n", "no 'samples'"),
+        ("ENVI\nbbl = {1,\n", "never closed"),
+    ],
 )
 def test_a_wrong_envi_header_is_explained(tmp_path, text, cause):
     (header := tmp_path / "a.hdr").write_text(text)
@@ -106,12 +111,33 @@ def test_envi_never_overwrites_another_headers_samples(tmp_path, noise):
         io.write(tmp_path / "a.hdr", noise((5, 6)), force=True)
 
 
-@pytest.mark.parametrize(
-    ("extension", "library", "extra"), [(".hdr", "spectral.io", "envi"), (".zarr", "zarr", "zarr")]
-)
-def test_a_missing_extra_gives_the_install_command(tmp_path, noise, monkeypatch, extension, library, extra):
-    io.write(path := tmp_path / f"a{extension}", noise((5, 6)))
-    monkeypatch.setitem(sys.modules, library, None)
-    monkeypatch.delitem(sys.modules, f"pcadenoise.io.{extra}")
-    with pytest.raises(PcaDenoiseError, match=rf"pip install 'pcadenoise\[{extra}\]'"):
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_envi_entries_come_back_byte_for_byte(tmp_path, noise, rewrite, left_out, line_end):
+    entries = [
+        b'coordinate system string = {PROJCS["UTM 33N",UNIT["Meter",1.0]]}',
+        b"Description = {two lines,\n  at 5\xb0 = {cold} outside}",
+        b"; gain = 3, by Ann",
+        b"sensor serial=17",
+        b"wavelength units = \xb5m",
+    ]
+    io.write(source := tmp_path / "a.hdr", Data(noise((4, 5, 2)), "YXC", {"envi": {"wavelength": [1, 2]}}))
+    source.write_bytes(b"\xef\xbb\xbf" + (source.read_bytes() + b"\n".join(entries)).replace(b"\n", line_end))
+    assert rewrite(source).read_bytes().endswith(b"\n".join([b"wavelength = {1, 2}", *entries, b""]))
+    assert {"ENVI header", "ENVI sensor serial"} < set(left_out(source, ".tif"))
+    io.write(stripped := tmp_path / "b.hdr", io.strip_personal(io.read(source)))
+    assert stripped.read_bytes().endswith(b"wavelength = {1, 2}\n")
+
+
+def test_a_second_array_in_a_npy_file_is_named(tmp_path, noise, left_out):
+    with (source := tmp_path / "a.npy").open("wb") as file:
+        for array in noise((2, 5, 6)):
+            np.save(file, array)
+    assert left_out(source) == ["bytes after the first array"]
+
+
+def test_a_missing_extra_gives_the_install_command(tmp_path, noise, monkeypatch):
+    io.write(path := tmp_path / "a.zarr", noise((5, 6)))
+    monkeypatch.setitem(sys.modules, "zarr", None)
+    monkeypatch.delitem(sys.modules, "pcadenoise.io.zarr")
+    with pytest.raises(PcaDenoiseError, match=r"pip install 'pcadenoise\[zarr\]'"):
         io.read(path)

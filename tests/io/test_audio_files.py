@@ -9,6 +9,7 @@ from scipy.io import wavfile
 from pcadenoise import io
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.io import riff
 
 WAV_SUBTYPES = ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"]
 KINDS = [(container, subtype) for container in ("WAV", "WAVEX", "RF64") for subtype in WAV_SUBTYPES]
@@ -92,9 +93,79 @@ def test_a_wav_written_into_a_pipe_is_read_to_its_end(record):
     assert io.read(source).shape == (5001, 2)
 
 
-def test_tags_speakers_and_broadcast_chunks_come_back(tmp_path, noise, rewrite):
-    metadata = {"sample_rate": 8000, "container": "WAVEX", "audio_tags": {"artist": "Zoë"}}
-    metadata |= {"speakers": struct.pack("<I", 0x600), "wav_chunks": {"iXML": b"<take>3</take> "}}
-    io.write(source := tmp_path / "a.wav", Data(noise((9, 2), "int16"), "TC", metadata))
-    assert io.read(rewrite(source)).metadata.items() >= metadata.items()
-    assert "Channel Mask  : 0x600" in soundfile.info(source).extra_info
+def wav_file(path, *chunks, bits=16, valid_bits=16, speakers=0x33, family="00001000800000aa00389b71", rf64=False):
+    """Four channels in the extensible format, with the chunks after the samples."""
+    layout = struct.pack("<HHIIHHHHII", 0xFFFE, 4, 8000, 4000 * bits, bits // 2, bits, 22, valid_bits, speakers, 1)
+    samples = bytes(range(240))
+    body = riff.chunk("fmt ", layout + bytes.fromhex(family)) + riff.chunk("data", samples) + b"".join(chunks)
+    if rf64:
+        sizes = riff.chunk("ds64", struct.pack("<3QI", len(body) + 40, len(samples), 480 // bits, 0))
+        path.write_bytes(b"RF64\xff\xff\xff\xffWAVE" + sizes + body.replace(b"data\xf0\0\0\0", b"data\xff\xff\xff\xff"))
+    else:
+        path.write_bytes(riff.chunk("RIFF", b"WAVE" + body))
+    return path
+
+
+@pytest.mark.parametrize("rf64", [False, True])
+def test_wav_chunks_come_back_as_they_were(tmp_path, rewrite, left_out, rf64):
+    kept = [riff.chunk("guan", b"bat"), riff.chunk("LIST", b"adtl" + riff.chunk("note", b"\1\0\0\0dawn\0"))]
+    kept += [riff.chunk("guan", b"a second of that name")]
+    tags = [riff.chunk("IART", "Zoë\0".encode()), riff.chunk("INAM", b"\xe9t\xe9\0"), riff.chunk("IENG", b"Al\0")]
+    info, stale = riff.chunk("LIST", b"INFO" + b"".join(tags)), riff.chunk("MD5 ", bytes(16))
+    source = wav_file(tmp_path / "a.wav", *kept, info, stale, rf64=rf64)
+    back = rewrite(source)
+    assert all(chunk in back.read_bytes() for chunk in kept + tags)
+    assert_array_equal(soundfile.read(back)[0], soundfile.read(source)[0])
+    assert soundfile.info(back).format == soundfile.info(source).format
+    assert left_out(source) == ["WAV MD5"]
+    assert set(left_out(source, ".flac")) == {"WAV MD5", "WAV guan", "WAV adtl", "WAV INFO INAM", "WAV INFO IENG"}
+    with soundfile.SoundFile(rewrite(source, ".flac")) as flac:
+        assert flac.artist == "Zoë"
+
+
+@pytest.mark.parametrize(
+    "kind", [{"speakers": 0x603}, {"bits": 24, "valid_bits": 20}, {"speakers": 0, "family": "2107d3118644c8c1ca000000"}]
+)
+def test_speakers_valid_bits_and_ambisonics_outlast_stripping(tmp_path, kind):
+    source = wav_file(tmp_path / "a.wav", **kind)
+    io.write(back := tmp_path / "b.wav", io.strip_personal(io.read(source)))
+    assert back.read_bytes()[12:60] == source.read_bytes()[12:60]
+
+
+def test_speakers_travel_through_flac(tmp_path, rewrite):
+    back = rewrite(rewrite(wav_file(tmp_path / "a.wav", speakers=0x603), ".flac"), ".wav")
+    assert "Channel Mask  : 0x603" in soundfile.info(back).extra_info
+
+
+def test_a_chunk_without_its_padding_does_not_hide_the_next(tmp_path, rewrite):
+    source = wav_file(tmp_path / "a.wav", riff.chunk("iXML", b"odd")[:-1], last := riff.chunk("cart", b"next"))
+    assert last in rewrite(source).read_bytes()
+
+
+def test_flac_tags_and_pictures_come_back(record, rewrite, left_out):
+    content = (source := record("FLAC")).read_bytes()
+    comments = [b"ARTIST=Ann", b"ARTIST=Bo", b"REPLAYGAIN_TRACK_GAIN=-3 dB"]
+    tags = struct.pack("<II", 0, 3) + b"".join(struct.pack("<I", len(each)) + each for each in comments)
+    picture = struct.pack(">II9sI16xI5s", 3, 9, b"image/png", 0, 5, b"cover")
+    blocks = b"\4" + len(tags).to_bytes(3) + tags + b"\x86" + len(picture).to_bytes(3) + picture
+    source.write_bytes(content[:42] + blocks + content[content.index(b"\xff\xf8", 42) :])
+    back = rewrite(source)
+    assert all(part in back.read_bytes() for part in [*comments, picture])
+    assert_array_equal(soundfile.read(back)[0], soundfile.read(source)[0])
+    assert left_out(source) == []
+    assert left_out(source, ".wav") == ["FLAC tag ARTIST", "FLAC tag REPLAYGAIN_TRACK_GAIN", "FLAC picture"]
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_a_flac_written_into_a_pipe_is_read_to_its_end(record, monkeypatch, channels):
+    monkeypatch.setattr("pcadenoise.io.audio.STRETCH", 1000)
+    samples = io.read(source := record("FLAC", "PCM_24", channels)).samples
+    content = source.read_bytes()
+    source.write_bytes(content[:22] + bytes(20) + content[42:])  # no count of samples, and no checksum
+    assert_array_equal(io.read(source).samples, samples, strict=True)
+
+
+def test_a_flac_behind_an_id3_tag_is_read(record, left_out):
+    source = record("FLAC")
+    source.write_bytes(b"ID3\3\0\0\0\0\1\2" + bytes(130) + source.read_bytes())
+    assert left_out(source) == ["ID3 tags"]

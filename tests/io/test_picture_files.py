@@ -189,7 +189,8 @@ def test_lossy_formats_keep_alpha_exact(tmp_path, noise, rewrite, extension):
 
 def test_deep_avif_is_read_at_full_depth_with_its_colour_space(tmp_path, noise, rewrite):
     pixels = noise((8, 8, 3), "uint16") >> 6
-    content = imagecodecs.avif_encode(pixels, level=100, bitspersample=10, primaries=9, transfer=16)
+    content = bytearray(imagecodecs.avif_encode(pixels, level=100, bitspersample=10))
+    struct.pack_into(">HH", content, content.index(b"nclx") + 4, 9, 16)
     (source := tmp_path / "a.avif").write_bytes(content)
     data = io.read(rewrite(source, ".png"))
     assert_array_equal(data.samples >> 6, pixels, strict=True)

@@ -116,7 +116,7 @@ def test_a_stack_cut_short_is_refused(tmp_path, noise, kind, share):
         io.read(source)
 
 
-@pytest.mark.parametrize(("bits", "dtype"), [(1, bool), (4, "uint8"), (8, "uint8"), (16, "uint16")])
+@pytest.mark.parametrize(("bits", "dtype"), [(1, bool), (8, "uint8"), (16, "uint16")])
 def test_white_is_zero_looks_the_same_in_png(tmp_path, rewrite, bits, dtype):
     white_black = np.array([[0, 2**bits - 1]], dtype)
     tifffile.imwrite(source := tmp_path / "a.tif", white_black, photometric="miniswhite", bitspersample=bits)

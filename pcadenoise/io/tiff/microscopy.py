@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 from xml.etree import ElementTree
 
@@ -10,21 +10,25 @@ import numpy as np
 import tifffile
 
 from pcadenoise.core.data import Data
+from pcadenoise.io.carried import leave_out
 
 IMAGEJ_AXES = re.compile("T?[ZI]?C?YXS?")
 IMAGEJ_DTYPES = ("uint8", "uint16", "int16", "float32")
 IMAGEJ_SHAPE = ("ImageJ", "images", "channels", "slices", "frames")  # rewritten from the samples
 NOT_ASCII, ESCAPE = re.compile(r"[^\x00-\x7f]"), re.compile(r"\\u([0-9A-Fa-f]{4})")
 TIFFFILE_ESCAPES = tifffile.imagej_description((1, 1), unit="µm").isascii()  # its last release for Python 3.11 does not
-OME_CALIBRATION = ("PhysicalSize", "TimeIncrement")
+OME_CALIBRATION = ("PhysicalSize", "TimeIncrement", "SignificantBits")
+OME_KEPT = {"Image", "Description", "AcquisitionDate", "Pixels", "Channel", "Plane", "TiffData", "MetadataOnly"}
+MODULO = "openmicroscopy.org/omero/dimension/modulo"  # the annotation that gives axes which OME lacks
 OME_UNITS = {"um": "µm", "micron": "µm", "microns": "µm", "inch": "in"}
 OME_UNITS |= {unit: unit for unit in ("nm", "µm", "mm", "cm", "m")}
 
 
 def describe(file: tifffile.TiffFile, parts: list[tifffile.TiffPageSeries]) -> dict[str, Any]:
     if parts[0].kind in ("ome", "mmstack") and file.ome_metadata:
-        images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image")
-        fields = [_ome_fields(image) for image in images]
+        root = ElementTree.fromstring(file.ome_metadata)
+        leave_out(*(f"OME {name}" for name in _not_kept(root)))
+        fields = [_ome_fields(image) for image in root.findall("{*}Image")]
         if parts[0].kind == "mmstack" and "R" in parts[0].axes:
             return {"ome": [_merged_positions(fields, parts[0])]}
         return {"ome": [image for image, series in zip(fields, file.series, strict=False) if series in parts]}
@@ -51,6 +55,8 @@ def imagej_header(data: Data) -> dict[str, Any]:
 def ome_headers(data: Data) -> list[dict[str, Any]]:
     """A header for each image in the file; with several, the first axis runs over them."""
     images = data.metadata.get("ome") or [_calibration_from_imagej(data.metadata)]
+    if data.metadata.get("bits", 0) > 8:
+        images = [image | {"SignificantBits": data.metadata["bits"]} for image in images]
     if len(images) != data.shape[0]:
         images = images[:1]
     letters = re.sub("C$", "S", data.axes.replace("I", "Q"))  # OME's names for them
@@ -83,6 +89,18 @@ def _imagej_fields(header: dict[str, Any]) -> dict[str, Any]:
     if "Ranges" in fields:
         fields["Ranges"] = list(fields["Ranges"])
     return _with_texts(fields, ESCAPE, lambda escape: chr(int(escape[1], 16)))
+
+
+def _not_kept(element: ElementTree.Element) -> Iterator[str]:
+    """The outermost elements, such as Instrument and ROI, that tifffile's writer has no place for."""
+    for child in element:
+        name = child.tag.rpartition("}")[2]
+        if name in OME_KEPT:
+            yield from _not_kept(child)
+        elif name in ("StructuredAnnotations", "LightPath"):
+            yield from [name] * any(entry.get("Namespace") != MODULO for entry in child)
+        elif name != "UUID" and not name.endswith("Ref"):
+            yield name
 
 
 def _ome_fields(image: ElementTree.Element) -> dict[str, Any]:

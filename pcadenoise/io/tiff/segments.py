@@ -21,7 +21,6 @@ from pcadenoise.core.spool import Spool, allocate
 from pcadenoise.io.failures import CUT_SHORT
 from pcadenoise.io.raw import RawArray
 from pcadenoise.io.slabs import SLAB_BYTES, regions
-from pcadenoise.io.tiff import tags
 
 DEFLATE = (tifffile.COMPRESSION.ADOBE_DEFLATE, tifffile.COMPRESSION.DEFLATE)
 
@@ -29,27 +28,20 @@ DEFLATE = (tifffile.COMPRESSION.ADOBE_DEFLATE, tifffile.COMPRESSION.DEFLATE)
 Piece = tuple[Array, tuple[int, ...]]
 
 
-def samples(parts: list[tifffile.TiffPageSeries], shape: tuple[int, ...], *, expand: bool, lazy: bool) -> Any:
-    """The series, stacked to `shape`; with `expand`, each page in the colours of its own palette."""
-    first = parts[0].keyframe
-    dtype = np.dtype(np.uint8 if expand else first.dtype)
-    pages: list[Any] = [page for series in parts for page in series]
-    if any(page is None for page in pages):
-        raise PcaDenoiseError("some of its planes are missing; are the set's other files with it?")
-    offset = parts[0].dataoffset if len(parts) == 1 and not expand else None
+def samples(pages: list[Any], shape: tuple[int, ...], offset: int | None, *, lazy: bool) -> Any:
+    """The pages' stored values, stacked to `shape`. They have an `offset` if they are one plain run."""
+    first = pages[0].keyframe
     if offset is not None:
         return _in_place(pages[0], offset, shape)
-    stored = (len(pages), *first.shaped[:-1], 3 if expand else first.shaped[-1])
+    stored, dtype = (len(pages), *first.shaped), np.dtype(first.dtype)
     if math.prod(stored) != math.prod(shape):
         raise PcaDenoiseError(CUT_SHORT)
-    unpacked = _room(stored, dtype) if lazy else np.empty(stored, dtype)
+    unpacked = _allocate(stored, dtype) if lazy else np.empty(stored, dtype)
     for index, page in enumerate(pages):
-        palette = tags.palette(page.aspage()) if expand else None
         for block, corner in _pieces(page):
-            fits = (slice(0, size - at) for size, at in zip(first.shaped, corner, strict=True))
-            shown = _shown(block[tuple(fits)], first.bitspersample, palette)
-            place = (slice(at, at + size) for at, size in zip(corner, shown.shape, strict=True))
-            unpacked[slice(index, index + 1), *place] = shown[np.newaxis]
+            inside = block[tuple(slice(0, size - at) for size, at in zip(first.shaped, corner, strict=True))]
+            place = (slice(at, at + size) for at, size in zip(corner, inside.shape, strict=True))
+            unpacked[slice(index, index + 1), *place] = inside[np.newaxis]
     if isinstance(unpacked, Spool):
         unpacked.shape = shape
         return unpacked
@@ -60,19 +52,11 @@ def _in_place(page: Any, offset: int, shape: tuple[int, ...]) -> RawArray:
     return RawArray(Path(page.parent.filehandle.path), offset, shape, page.dtype, page.parent.byteorder).checked()
 
 
-def _room(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array | Spool:
+def _allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array | Spool:
     size, folder = math.prod(shape) * dtype.itemsize, tempfile.gettempdir()
     if size > shutil.disk_usage(folder).free:
         raise PcaDenoiseError(f"it unpacks to {size / 2**30:,.1f} GiB, more than is free in {folder}; set TMPDIR")
     return allocate(shape, dtype)
-
-
-def _shown(block: Array, bits: Any, palette: Array | None) -> Array:
-    if palette is not None:
-        return np.asarray(palette.take(block[..., 0], axis=0))
-    if bits in range(2, 8):  # widened, or the picture would come back nearly black
-        return np.rint(block * (255 / (2**bits - 1))).astype(np.uint8)
-    return block
 
 
 def _pieces(page: Any) -> Iterator[Piece]:
