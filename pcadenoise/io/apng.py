@@ -42,7 +42,7 @@ def decode(chunks: list[Chunk], metadata: dict[str, Any]) -> Array:
         raise PcaDenoiseError(CUT_SHORT)
     metadata["durations"] = [1000 * each.ticks / (each.ticks_per_second or 100) for each, _ in frames]
     pictures.check_size(len(frames), height, width, colours + 1, itemsize=max(1, bits // 8))
-    shown = np.empty((len(frames), height, width, colours + 1), np.uint16 if bits == 16 else np.uint8)
+    shown: Array = np.empty((len(frames), height, width, colours + 1), np.uint16 if bits == 16 else np.uint8)
     canvas, opaque = np.zeros_like(shown[0]), np.iinfo(shown.dtype).max
     tables = [(name, named[name]) for name in ("PLTE", "tRNS") if name in named]
     for target, (control, parts) in zip(shown, frames, strict=True):

@@ -95,7 +95,7 @@ def _boxes(content: memoryview) -> Iterator[Box]:
 
 def _colour_codes(boxes: list[Box]) -> list[memoryview]:
     """Of each colour box that has them: the primaries, the transfer curve, the matrix and the range."""
-    return [body[4:] for name, body in boxes if name == b"colr" and body[:4] == b"nclx"]
+    return [body[4:] for name, body in boxes if name == b"colr" and bytes(body[:4]) == b"nclx"]
 
 
 def _colour_space(boxes: list[Box]) -> dict[str, Any]:

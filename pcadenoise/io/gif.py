@@ -47,7 +47,7 @@ def alters(data: Data) -> bool:
 def _decode(content: bytes) -> Data:
     with GifImagePlugin.GifImageFile(io.BytesIO(content)) as picture:
         repeats = picture.info.get("loop")  # absent: play once; 0: for ever
-        metadata = pillow.describe(picture) | {"plays": 1 if repeats is None else repeats and repeats + 1}
+        metadata: dict[str, Any] = pillow.describe(picture) | {"plays": 1 if repeats is None else repeats and repeats + 1}
         if comment := provenance.take_from(metadata.pop("comment", b"").decode("latin-1"), metadata):
             metadata["comment"] = comment.encode("latin-1")
         _carry_extensions(content, metadata)

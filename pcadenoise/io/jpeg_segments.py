@@ -31,7 +31,7 @@ STALE = {
 
 def to_metadata(segments: list[tuple[str, bytes]]) -> dict[str, Any]:
     metadata: dict[str, Any] = {}
-    comments = []
+    comments: list[bytes] = []
     for name, body in segments:
         if stale := [what for (place, start), what in STALE.items() if name == place and body.startswith(start)]:
             leave_out(*stale)

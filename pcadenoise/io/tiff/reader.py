@@ -29,7 +29,8 @@ def read(path: Path, *, lazy: bool) -> Data:
             raise PcaDenoiseError("it is a camera's RAW file; give it its own extension, such as .dng")
         _check_complete(file)
         stacked = _main_series(file)
-        first, pages = stacked[0], [page for series in stacked for page in series]
+        first = stacked[0]
+        pages: list[Any] = [page for series in stacked for page in series]
         if any(page is None for page in pages):
             raise PcaDenoiseError("some of its planes are missing; are the set's other files with it?")
         shape, axes, offset = tuple(first.shape), first.axes, first.dataoffset

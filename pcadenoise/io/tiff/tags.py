@@ -68,7 +68,7 @@ def describe(file: tifffile.TiffFile, page: TiffPage, last: TiffPage) -> dict[st
 
 
 def label(code: int) -> str:
-    name = tifffile.TIFF.TAGS.get(code)
+    name = tifffile.TIFF.TAGS.get(code, None)
     return f"tag {code} ({name})" if name else f"tag {code}"
 
 
@@ -163,5 +163,5 @@ def _copy(tag: TiffTag) -> list[Any]:
     """A tag as [code, type, count, value]. Text stays in bytes, since it is often not the ASCII that it should be."""
     value: Any = _raw(tag)
     if tag.dtype not in (DATATYPE.ASCII, DATATYPE.BYTE, DATATYPE.UNDEFINED):
-        value = np.frombuffer(value, tag.parent.byteorder + tag.dataformat[-1]).tolist()
+        value = np.frombuffer(value, tag.parent.tiff.byteorder + tag.dataformat[-1]).tolist()
     return [tag.code, int(tag.dtype), tag.count, value]
