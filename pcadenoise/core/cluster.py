@@ -18,9 +18,20 @@ LOOPBACK = "127.0.0.1"
 
 @contextmanager
 def use_cluster(address: str = "local") -> Iterator[Any]:
-    """Work on the Dask cluster at `address` inside the block, which gets its client. "local" starts one on loopback.
+    """Work on the Dask cluster at `address` inside the block, which gets its client.
 
     Workers read and write Zarr stores themselves. The tiles of any other format travel through this process.
+
+    Parameters
+    ----------
+    address : str
+        The scheduler's. "local" starts a cluster on loopback.
+
+    Examples
+    --------
+    >>> with pca.use_threads(1), pca.use_cluster("local"):
+    ...     pca.fit(np.eye(32), patch=4).count
+    64
     """
     try:
         import dask

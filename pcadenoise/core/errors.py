@@ -5,11 +5,29 @@ from numbers import Integral, Real
 
 
 class PcaDenoiseError(Exception):
-    """Bad input or a request that cannot be met. The message is one line and says what to do."""
+    """Bad input or a request that cannot be met. The message is one line and says what to do.
+
+    Examples
+    --------
+    >>> try:
+    ...     pca.read("absent.png")
+    ... except pca.PcaDenoiseError as error:
+    ...     print(error)
+    cannot read absent.png: ...
+    """
 
 
 class OptionError(PcaDenoiseError):
-    """A wrong option, or options that do not go together."""
+    """A wrong option, or options that do not go together.
+
+    Examples
+    --------
+    >>> try:
+    ...     pca.denoise(np.eye(8), k=0)
+    ... except pca.OptionError as error:
+    ...     print(error)
+    k must be a whole number of at least 1, not 0
+    """
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:

@@ -8,7 +8,7 @@ Where values vary, that is one sample in about sixteen, and the squared error gr
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.compiled import kernel, subkernel
+from pcadenoise.core.compiled import inlined, kernel
 from pcadenoise.core.spread import GOLDEN_RATIO
 
 CELL_SIDE = 4  # in pictures; a signal's cell has as many samples, in a row
@@ -23,92 +23,81 @@ DITHER_STEPS = (0.5385972572, 0.8566748839, 0.7338918566, 0.6287067210)
 def rounded_keeping_totals(values: Array, low: float, high: float) -> Array:
     """(*space, channels) floats as whole numbers from `low` to `high`, each a neighbour of its value if in range."""
     frames = np.array(values, float, order="C", ndmin=4)
-    rows = min(CELL_SIDE, frames.shape[1])
-    lost_over_frames, lost_over_channels = np.zeros(frames.shape[1:], np.float32), np.zeros(CELL, np.float32)
+    count, height, width, channels = frames.shape
     # Each channel starts with a carry of its own, or the totals of like bands would all err the same way.
-    scratch = (np.arange(frames.shape[-1]) * GOLDEN_RATIO + 0.5) % 1 - 0.5, np.zeros(CELL)
-    _round_frames(frames, float(low), float(high), rows, lost_over_frames, lost_over_channels, *scratch)
+    carried = (np.arange(channels) * GOLDEN_RATIO + 0.5) % 1 - 0.5
+    lost_over_frames = np.zeros(height * width * channels if count > 1 else 0, np.float32)
+    scratch = np.zeros(CELL, np.uint64), np.zeros((4, CELL))
+    for index, frame in enumerate(frames.reshape(count, -1)):
+        shape, limits = (height, width, channels), (float(low), float(high))
+        _round_frame(frame, shape, limits, index * DITHER_STEPS[0], carried, lost_over_frames, *scratch)
     return frames.reshape(values.shape)
 
 
 @kernel
-def _round_frames(
-    frames: Array,
-    low: float,
-    high: float,
-    rows: int,
-    lost_over_frames: Array,
-    lost_over_channels: Array,
+def _round_frame(
+    samples: Array,
+    shape: tuple[int, int, int],
+    limits: tuple[float, float],
+    phase: float,
     carried: Array,
-    remainders: Array,
+    lost_over_frames: Array,
+    places: Array,
+    scratch: Array,
 ) -> None:
-    """Round (frames, height, width, channels) in place, by cells of `rows` rows, to and fro across each frame."""
-    count, height, width, channels = frames.shape
+    """Round a flattened (height, width, channels) frame in place, cell by cell, to and fro."""
+    height, width, channels = shape
+    phases, remainders, claims, lost_over_channels = scratch[0], scratch[1], scratch[2], scratch[3]
+    rows = min(CELL_SIDE, height)
     columns = CELL // rows
     across = (width + columns - 1) // columns
-    for frame in range(count):
-        for top in range(0, height, rows):
-            for step in range(across):
-                left = columns * (across - 1 - step if top // rows % 2 else step)
-                box = top, min(top + rows, height), left, min(left + columns, width)
-                for place in range(CELL):
-                    lost_over_channels[place] = 0
-                for channel in range(channels):
-                    owed = carried[channel] + _round_to_nearest(frames, frame, box, channel, low, high, remainders)
-                    owed = _settle(frames, frame, box, channel, owed, remainders, lost_over_frames, lost_over_channels)
-                    carried[channel] = min(max(owed, -MOST_CARRIED), MOST_CARRIED)
+    for top in range(0, height, rows):
+        for step in range(across):
+            left, size = columns * (across - 1 - step if top // rows % 2 else step), 0
+            for row in range(top, min(top + rows, height)):
+                for column in range(left, min(left + columns, width)):
+                    places[size] = (row * width + column) * channels
+                    phases[size] = phase + row * DITHER_STEPS[1] + column * DITHER_STEPS[2]
+                    lost_over_channels[size] = 0
+                    size += 1
+            for channel in range(channels):
+                # Round each sample to its nearest, and see what the cell is owed.
+                owed, offset = carried[channel], np.uint64(channel)
+                for at in range(size):
+                    value = samples[places[at] + offset]
+                    held = min(max(value, limits[0]), limits[1])
+                    nearest = samples[places[at] + offset] = np.rint(held)
+                    remainders[at] = held - nearest
+                    owed += value - nearest
+                # Those with the best claims go to their other neighbour, until that is paid.
+                sign = 1.0 if owed > 0 else -1.0
+                for at in range(size):
+                    lost = lost_over_channels[at] + (
+                        lost_over_frames[places[at] + offset] if len(lost_over_frames) else 0
+                    )
+                    dither = phases[at] + channel * DITHER_STEPS[3]
+                    claim = sign * (remainders[at] + FAIRNESS * lost) + DITHER * (dither - np.floor(dither))
+                    claims[at] = claim if sign * remainders[at] > 0 else -np.inf
+                while sign * owed > 0.5:
+                    at = _best(claims, size)
+                    if at < 0:
+                        break
+                    samples[places[at] + offset] += sign
+                    remainders[at] -= sign
+                    owed -= sign
+                    claims[at] = -np.inf
+                carried[channel] = min(max(owed, -MOST_CARRIED), MOST_CARRIED)
+                for at in range(size):
+                    lost_over_channels[at] += remainders[at]
+                    if len(lost_over_frames):
+                        lost_over_frames[places[at] + offset] += remainders[at]
 
 
-@subkernel
-def _round_to_nearest(
-    frames: Array, frame: int, box: tuple[int, ...], channel: int, low: float, high: float, remainders: Array
-) -> float:
-    """Round one channel of a cell and note each sample's remainder. Returns what the cell's total lost."""
-    lost, place = 0.0, 0
-    for row in range(box[0], box[1]):
-        for column in range(box[2], box[3]):
-            value = frames[frame, row, column, channel]
-            held = min(max(value, low), high)
-            nearest = frames[frame, row, column, channel] = np.rint(held)
-            remainders[place] = held - nearest
-            lost += value - nearest
-            place += 1
-    return lost
-
-
-@subkernel
-def _settle(
-    frames: Array,
-    frame: int,
-    box: tuple[int, ...],
-    channel: int,
-    owed: float,
-    remainders: Array,
-    lost_over_frames: Array,
-    lost_over_channels: Array,
-) -> float:
-    """Move the samples with the best claim to their other neighbour, until under half a count is owed."""
-    sign = 1.0 if owed > 0 else -1.0
-    while sign * owed > 0.5:
-        best, chosen, place = -np.inf, (-1, 0, 0), 0
-        for row in range(box[0], box[1]):
-            for column in range(box[2], box[3]):
-                phase = frame * DITHER_STEPS[0] + row * DITHER_STEPS[1] + column * DITHER_STEPS[2]
-                phase += channel * DITHER_STEPS[3]
-                lost = lost_over_frames[row, column, channel] + lost_over_channels[place]
-                claim = sign * (remainders[place] + FAIRNESS * lost) + DITHER * (phase - np.floor(phase))
-                if (sign * remainders[place] > 0) & (claim > best):
-                    best, chosen = claim, (place, row, column)
-                place += 1
-        if chosen[0] < 0:
-            break
-        frames[frame, chosen[1], chosen[2], channel] += sign
-        remainders[chosen[0]] -= sign
-        owed -= sign
-    place = 0
-    for row in range(box[0], box[1]):
-        for column in range(box[2], box[3]):
-            lost_over_frames[row, column, channel] += remainders[place]
-            lost_over_channels[place] += remainders[place]
-            place += 1
-    return owed
+@inlined
+def _best(claims: Array, size: int) -> int:
+    """The place of the greatest claim; −1 if there is none."""
+    best, chosen = -np.inf, -1
+    for at in range(size):
+        chosen = at if claims[at] > best else chosen
+        best = max(best, claims[at])
+    return chosen
