@@ -35,6 +35,8 @@ def looks_grey(data: Tiled) -> bool:
 
 def joined_channels(values: Sequence[Tiled]) -> Tiled:
     """One value from those of single channels."""
+    if len(values) == 1:
+        return values[0]
     return values[0].map(lambda *blocks: np.concatenate(blocks, axis=-1), *values[1:], channels=len(values))
 
 

@@ -59,20 +59,29 @@ class Denoise(Stage):
         data, model = run.visible, run.noise
         if model.is_silent or self._strengths(data) == (0, 0):
             return run.with_result(run.data, self.dtype) if self.dtype else run.replace(result=run.data)
-        if not are_separate(data, run.source.axes, self.channels):
-            return run.with_result(self._denoised(data, model), self.dtype)
-        alone = [self._denoised(data.channel(index), model.of_channel(index)) for index in range(data.channels)]
-        return run.with_result(joined_channels(alone), self.dtype)
+        parts = [(data, model)]
+        if are_separate(data, run.source.axes, self.channels):
+            parts = [(data.channel(index), model.of_channel(index)) for index in range(data.channels)]
+        results, methods = zip(*(self._denoised(*part, run.layout.time_axis == 0) for part in parts), strict=True)
+        run = run.with_result(joined_channels(results), self.dtype)
+        return run.measured(method="; ".join(dict.fromkeys(filter(None, methods)))) if any(methods) else run
 
     def _strengths(self, data: Tiled) -> tuple[float, float]:
         colour = self.strength if self.colour_strength is None or data.channels == 1 else self.colour_strength
         return self.strength, colour
 
-    def _denoised(self, data: Tiled, model: NoiseModel) -> Tiled:
+    def _denoised(self, data: Tiled, model: NoiseModel, is_time: bool) -> tuple[Tiled, str]:
+        """The unrounded result and, for a movie, how it was treated."""
         from pcadenoise.denoising.presets import choose_recipe
         from pcadenoise.denoising.tiles import denoised
 
-        return denoised(data, model, choose_recipe(self.preset, len(data.space), model), self._strengths(data))
+        if len(data.space) == 3 and isinstance(self.preset, str):
+            from pcadenoise.denoising.movies.choice import stack_recipe
+
+            recipe, method = stack_recipe(self.preset, data, model, is_time)
+        else:
+            recipe, method = choose_recipe(self.preset, len(data.space), model), ""
+        return denoised(data, model, recipe, self._strengths(data)), method
 
 
 def with_noise_known(run: Run, channels: Channels = None) -> Run:
