@@ -10,6 +10,7 @@ from .core.tiles import Tiled as Tiled
 from .io import read as read
 from .io import write as write
 from .jobs.analyse import analyse as analyse
+from .jobs.check import check as check
 from .jobs.compress import compress as compress
 from .jobs.decompress import decompress as decompress
 from .jobs.decompress import describe_compressed as describe_compressed

@@ -88,3 +88,32 @@ def test_info_reads_data_and_compressed_files(command, noisy):
     picture, packed = map(json.loads, command("info", "noisy.png", "noisy.pcaz", "--json").stdout.splitlines())
     assert picture["shape"] == packed["shape"] == [128, 128, 3]
     assert (picture["min"], picture["max"]) == (noisy.min(), noisy.max())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "page"),
+    [
+        (["noisy.png", "--report"], "noisy.denoised.html"),
+        (["--report", "noisy.png"], "noisy.denoised.html"),
+        (["noisy.png", "--report", "-o", "clean.png"], "clean.html"),
+        (["noisy.png", "--report", "mine.html"], "mine.html"),
+    ],
+)
+def test_the_page_on_whether_it_worked_lies_beside_the_result(command, noisy, arguments, page):
+    said = json.loads(command("denoise", "--preset", "fast", "--json", *arguments).stdout)
+    assert said["report"] == page
+    assert "<html" in Path(page).read_text("utf-8")
+    assert abs(said["excess"]) < 0.3
+
+
+def test_float32_is_suggested_for_few_counts_and_gives_the_unrounded_result(command):
+    np.save("counts.npy", np.random.default_rng(0).poisson(0.3, (96, 96)).astype("u2"))
+    assert "--dtype float32" in command("denoise", "counts.npy", "--preset", "fast").stdout
+    assert (
+        "--dtype"
+        not in command("denoise", "counts.npy", "--preset", "fast", "--dtype", "float32", "-o", "a.tif").stdout
+    )
+    unrounded = pca.read("a.tif").samples
+    assert unrounded.dtype == np.float32
+    assert np.abs(unrounded - np.load("counts.denoised.npy")).max() < 1
+    assert pca.read("a.tif").metadata["provenance"][0].startswith("pcadenoise 0.")
