@@ -37,6 +37,9 @@ def jpeg(scene: np.ndarray, random: Generator) -> Pictures:
 
 
 def white(scene: np.ndarray, random: Generator) -> Pictures:
+    if random.random() < 0.2:
+        gain = 255 / log_uniform(random, 2, 1000)
+        return scene, gain * random.poisson(np.maximum(scene, 0) / gain)
     sigma = log_uniform(random, 2.5, 80)
     if random.random() < 0.15:  # deep data, whose noise is far below a level of 8 bits
         scene, sigma = blur(scene, random.uniform(1.2, 4)), log_uniform(random, 0.02, 3)
@@ -63,6 +66,9 @@ def coloured(scene: np.ndarray, random: Generator) -> Pictures:
     varies = random.random() < (0.5 if is_white else 0.25)
     if varies:
         noise = noise * np.exp(random.uniform(0.25, 0.7) * smooth_field(random, scene.shape, random.uniform(60, 200)))
+    if not is_white and random.random() < 0.08:  # deep data
+        scene = blur(scene, random.uniform(1.5, 4))
+        return scene, scene + noise / noise.std() * log_uniform(random, 0.05, 3)
     noisy = scene + noise / noise.std() * log_uniform(random, 3, 40)
     if (is_white and not varies) or random.random() < 0.2:
         return scene, through_jpeg(noisy, random, random.uniform(60, 96))
@@ -73,11 +79,11 @@ def coloured(scene: np.ndarray, random: Generator) -> Pictures:
 KINDS: dict[str, tuple[Callable[[np.ndarray, Generator], Pictures], float, float]] = {
     "clean": (untouched, 0.14, 0.45),
     "jpeg": (jpeg, 0.10, 0.25),
-    "white": (white, 0.09, 0.5),
+    "white": (white, 0.10, 0.5),
     "clipped": (clipped_white, 0.05, 0.4),
     "coloured": (coloured, 0.14, 0.5),
     "developed": (cameras.developed, 0.09, 0.12),
-    "camera": (cameras.in_camera_jpeg, 0.17, 0.15),
+    "camera": (cameras.in_camera_jpeg, 0.16, 0.15),
     "wide-field": (instruments.wide_field, 0.07, 1),
     "scanning": (instruments.scanning, 0.08, 1),
     "ct": (instruments.tomography, 0.07, 1),

@@ -6,12 +6,13 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import eigen
+from pcadenoise.core.rank import marchenko_pastur_edge
 from pcadenoise.noise.floor import split_frequencies
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import Blocks
 
 GROUP = 64  # bands that predict each other; more would cost time and tell little
-ROWS_PER_BAND = 8  # with fewer, a prediction fits the noise
+ROWS_PER_BAND = 4  # with fewer, a prediction fits the noise
 SAME_LEVEL = 0.04  # levels that differ by less are one level under different detail
 RIDGE = 1e-9
 COPY = 1e-6  # a band predicted to within this share of its variance is a copy or a blend of others, noise included
@@ -25,7 +26,8 @@ def fit_bands(blocks: Blocks, low: Array, high: Array) -> NoiseModel:
     channels = len(low)
     noisy = np.flatnonzero(blocks.usable.any(axis=1))
     detail = blocks.coefficients[noisy][..., np.concatenate(split_frequencies(blocks.frequencies)[1:])]
-    usable = blocks.usable[noisy]
+    # A block without a single count in a band is as telling as any other. One that is constant in all is blank.
+    usable = (blocks.usable | ((blocks.brightness == low[:, None]) & blocks.usable.any(axis=0)))[noisy]
     count = usable.sum(axis=1).mean() * detail.shape[-1] / blocks.redundancy
     groups = np.array_split(detail, math.ceil(len(noisy) / np.clip(count // ROWS_PER_BAND, 1, GROUP)))
     power = np.concatenate([_unexplained_power(group, count) for group in groups])
@@ -34,7 +36,7 @@ def fit_bands(blocks: Blocks, low: Array, high: Array) -> NoiseModel:
     sigmas = np.zeros(channels)
     sigmas[noisy] = np.sqrt(variances)
     level = NoiseModel.white(_pooled(sigmas, count), channels)
-    lines = _rising_lines(blocks.brightness[noisy], power / variances[:, None], weights)
+    lines = _rising_lines(blocks.brightness[noisy], power / variances[:, None], weights, variances / detail.shape[-1])
     if lines is None:
         return level
     centres, slopes = lines
@@ -67,7 +69,7 @@ def _unexplained_power(detail: Array, count: float) -> Array:
 def _noise_share(correlation: Array, unexplained: Array, count: float) -> Array:
     """The share of each band's unexplained variance that is its own noise: 1 less its leverage on the signal."""
     axes, variances = eigen(correlation / np.sqrt(np.outer(unexplained, unexplained)))
-    signal = variances > 1.2 * (1 + math.sqrt(len(variances) / count)) ** 2
+    signal = variances > 1.2 * marchenko_pastur_edge(len(variances), count)
     return np.maximum(1 - (1 - 1 / variances[signal]) @ axes[signal] ** 2, 0.25)
 
 
@@ -87,11 +89,16 @@ def _pooled(sigmas: Array, count: float) -> Array:
     return pooled
 
 
-def _rising_lines(brightness: Array, relative_power: Array, weights: Array) -> tuple[Array, Array] | None:
-    """Each band's mean brightness and its relative variance's slope there; None unless most bands rise clearly."""
+def _rising_lines(
+    brightness: Array, relative_power: Array, weights: Array, jitter: Array
+) -> tuple[Array, Array] | None:
+    """Each band's mean brightness and its relative variance's slope there; None unless most bands rise clearly.
+
+    `jitter` is about the variance that noise gives a block's brightness. A narrower spread cannot show a slope.
+    """
     centres = np.sum(weights * brightness, axis=1)
     offsets = brightness - centres[:, None]
-    spreads = np.maximum(np.sqrt(np.sum(weights * offsets**2, axis=1)), np.finfo(float).tiny)
+    spreads = np.sqrt(np.maximum(np.sum(weights * offsets**2, axis=1), jitter / 2))
     rises = np.sum(weights * offsets * relative_power, axis=1) / spreads
     error = np.median(relative_power.std(axis=1)) / math.sqrt(brightness.shape[1])
     if np.median(rises) < max(LEAST_SPREAD, DOUBT * error):

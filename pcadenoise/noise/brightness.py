@@ -13,6 +13,7 @@ LEAST_BLOCKS = 24
 DOUBT = 2.5  # departures from the simpler curve count from this many standard errors up
 MOST_DEPARTURE = 2  # e-folds from the line; a bin further off holds something other than noise
 LEAST_ERROR = 0.04  # no bin's variance is trusted more closely than this
+ROUGH_ERROR = 0.08  # of a bin's variance, where the network has found it
 LEAST_SPREAD = 0.2  # a variance that varies less, as a share of itself, is taken to be level
 LEAST_VARIANCE = 1e-4  # of the typical variance; keeps the transform finite where a line reaches zero
 
@@ -68,6 +69,13 @@ def fit_curve(bins: Bins, darkest: float, brightest: float, least: float = 0) ->
     return darkest + knots * (brightest - darkest), np.maximum(
         variances * typical, max(least, LEAST_VARIANCE * typical)
     )
+
+
+def curve_through(brightness: Array, variances: Array, darkest: float, brightest: float) -> tuple[Array, Array] | None:
+    """`fit_curve` for many places, at each of which the variance is known roughly."""
+    groups = group_by_brightness(brightness, np.arange(len(brightness)))
+    means, typical, counts = np.transpose([(brightness[at].mean(), variances[at].mean(), len(at)) for at in groups])
+    return fit_curve(Bins(means, typical, np.full(len(groups), ROUGH_ERROR), counts), darkest, brightest, typical.min())
 
 
 def curved_model(sigmas: Array, curves: dict[int, tuple[Array, Array]]) -> NoiseModel:

@@ -9,6 +9,7 @@ DIFFERENT = 1.25  # levels within this ratio are not worth telling apart
 ALIKE = 0.06  # neighbours whose noise correlates less than this are as good as independent
 STREAKY = 0.15  # the correlation by which one direction must exceed the one across it
 LISTED_CHANNELS = 4
+CAUSES = {"clipping": "clipping", "tone curve": "the tone curve"}
 DIRECTIONS = {(0, 1): "along the rows", (1, 0): "down the columns", (1, 1): "diagonally", (1, -1): "diagonally"}
 
 
@@ -44,7 +45,7 @@ def grain(spectrum: Array | None, correlation: Array | None) -> str:
 
 def colour(mixing: Array | None, spectrum: Array | None) -> str:
     """How the channels share their noise."""
-    if mixing is None:
+    if mixing is None or np.count_nonzero(mixing) == len(mixing):
         return ""
     if spectrum is None or len(mixing) != 3:
         return "shared between channels"
@@ -55,8 +56,9 @@ def colour(mixing: Array | None, spectrum: Array | None) -> str:
     return "colour speckle" if width < 2.5 else f"colour blotches {width:.0f} pixels wide"
 
 
-def level(brightness: Array, levels: Array, is_white: bool, varies_with_place: bool) -> str:
-    """How one channel's level depends on brightness and place."""
+def level(brightness: Array, levels: Array, is_white: bool, spread: float) -> str:
+    """How one channel's level depends on brightness, and on place if the log of its variance has a wide `spread`."""
+    varies_with_place = spread > 2 * np.log(DIFFERENT)
     if levels.max() <= DIFFERENT * levels.min():
         return "varying with place" if varies_with_place else "equally strong throughout"
     place = (brightness[levels.argmax()] - brightness[0]) / (brightness[-1] - brightness[0])

@@ -1,26 +1,31 @@
 """Estimate a noise model from noisy data alone."""
 
+import math
 from dataclasses import replace
+
+import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.samples import Summary
 from pcadenoise.core.tiles import Tiled
-from pcadenoise.noise.correlated import fit_correlated
-from pcadenoise.noise.floor import LEVEL_TILT
+from pcadenoise.noise.brightness import curve_through, curved_model
+from pcadenoise.noise.cells import OPPONENT, SIDE
 from pcadenoise.noise.jpeg import quantiser_step
+from pcadenoise.noise.local import Reading, Survey
+from pcadenoise.noise.means import Shift
 from pcadenoise.noise.model import NoiseModel
-from pcadenoise.noise.sampling import sample_windows
-from pcadenoise.noise.white import WhiteFit, fit_white
+from pcadenoise.noise.network import SHIFTS
+from pcadenoise.noise.sampling import finite_range, sample_windows
+from pcadenoise.noise.spectrum import from_bands
+from pcadenoise.noise.white import fit_white
 
 NARROWEST, WIDEST = 1e-140, 1e70  # ranges within which the powers that the estimate takes fit in float64
-LEAST_SIDE = 64  # a smaller picture has too few blocks to tell correlated noise from detail
-BELOW_ROUNDING = 0.1  # integers that stray less than this are exact; rounding alone would leave 0.29
-STRONG = 0.012  # of the range; more than the grain of a clean photo
-MODERATE = 0.025  # of the range; an icon keeps its look if this much is taken for noise
-# Correlated noise is believed if it accounts for this much of the white sigma, with and without a white floor in sight.
-CLEARLY_MORE, ABOUT_AS_MUCH = 1.5, 0.8
+MEASURABLE = 48**2  # positions; in fewer, the white floor cannot be found under the detail
+ONE_SCALE = 4  # three channels are colour if their ranges are within this ratio
+NEGLIGIBLE = 0.1  # noise that is this share of a typical cell's finest detail is not worth a pass
+SURE = 0.9  # a mean is moved only on such odds, since people measure from it
 
 
 def estimate(data: Tiled) -> NoiseModel:
@@ -29,37 +34,59 @@ def estimate(data: Tiled) -> NoiseModel:
     peak = Summary.of(windows).peak
     if peak and not NARROWEST < peak < WIDEST:
         raise PcaDenoiseError(f"values that span {peak:.0e} are too extreme to measure noise in; use another unit")
-    return replace(_fit(windows, peak), peak=peak)
-
-
-def _fit(windows: Array, peak: float) -> NoiseModel:
-    """White noise, unless a picture or a stack shows otherwise."""
-    white = fit_white(windows)
     *space, channels = windows.shape[1:]
-    pictorial = len(space) > 1 and min(space[-2:]) >= LEAST_SIDE and channels <= MAX_PICTURE_CHANNELS
-    jpeg_step = quantiser_step(windows) if pictorial and len(space) == 2 else 0.0
-    if jpeg_step:
-        return fit_correlated(windows, white.model, jpeg_step)
-    if windows.dtype.kind in "iu" and white.model.levels.max() < BELOW_ROUNDING:
+    if len(space) == 1 or min(space[-2:]) < SIDE or channels > MAX_PICTURE_CHANNELS or windows.dtype == bool:
+        return replace(fit_white(windows), peak=peak)
+    return replace(_fit_pictures(windows, peak).in_dimensions(len(space)), peak=peak)
+
+
+def _fit_pictures(windows: Array, peak: float) -> NoiseModel:
+    """The network reads colour as a whole, and other channels one by one."""
+    low, high = finite_range(windows)
+    is_colour = len(low) == 3 and (high - low).max() < ONE_SCALE * (high - low).min()
+    groups = [slice(None)] if is_colour else [slice(channel, channel + 1) for channel in range(len(low))]
+    models = [_fit_group(windows[..., group], np.array([low[group].min(), high[group].max()])) for group in groups]
+    if len(models) > 1 and all(model.is_white and not model.is_silent for model in models):
+        return fit_white(windows)  # which also finds what the channels share
+    return NoiseModel.joined([replace(model, peak=peak) for model in models])
+
+
+def _fit_group(windows: Array, ends: Array) -> NoiseModel:
+    channels, is_picture = windows.shape[-1], windows.ndim == 4
+    if ends[0] == ends[1]:
         return NoiseModel.white(0, channels)
-    if len(space) == 2 and windows[..., 0].size < LEAST_SIDE**2 and white.floors:
-        return _doubted(white, peak)
-    if not pictorial or white.model.is_silent:
-        return white.model
-    # JPEG keeps colour at half size, which turns strong white noise into blotches under a luma that is still white.
-    is_shared = channels == 3 and white.model.mixing is not None
-    may_be_blotchy = is_shared and white.model.sigma > STRONG * peak
-    looks_white = any(floor.is_flat for floor in white.floors) and not may_be_blotchy
-    if looks_white and all(floor.tilt < LEVEL_TILT for floor in white.floors):  # one may be level from clipping
-        return white.model
-    correlated = fit_correlated(windows, white.model)
-    if correlated.sigma < (CLEARLY_MORE if looks_white else ABOUT_AS_MUCH) * white.model.sigma:
-        return white.model
-    return correlated.in_dimensions(len(space))
+    step = quantiser_step(windows) / np.ptp(ends) if is_picture else 0.0
+    reading = Survey.of(windows, ends, step)
+    found, live = reading.found, reading.cells.live
+    finest = (each[live][..., -1].sum(axis=-1) for each in (found.power * reading.survey.unit, reading.cells.power))
+    if not live.any() or (found.white < 0.5 and np.quantile(np.divide(*finest), 0.9) < NEGLIGIBLE):
+        return NoiseModel.white(0, channels)
+    if found.white < 0.5:
+        model = _fit_spectrum(windows, reading)
+    elif math.prod(windows.shape[:-1]) < MEASURABLE:
+        model = NoiseModel.white(np.sqrt(found.variances[live].mean(axis=0, dtype=float) * reading.unit), channels)
+    else:
+        model = fit_white(windows)
+    if is_picture and found.shifts[0] < 1 - SURE:
+        return replace(model, shift=Shift.of(SHIFTS[found.shifts.argmax()], windows, ends))
+    return model
 
 
-def _doubted(white: WhiteFit, peak: float) -> NoiseModel:
-    """A tiny picture may have detail in every block, so a high level counts only as far as its spectrum is level."""
-    model, tilt = white.model, min(floor.tilt for floor in white.floors)
-    share = min(1, max(LEVEL_TILT / max(tilt, 1), MODERATE * peak / model.sigma))
-    return replace(model, levels=share * model.levels, sigmas=share * model.sigmas)
+def _fit_spectrum(windows: Array, first: Reading) -> NoiseModel:
+    """The first reading gives the level against brightness. With that made even, a second gives the rest."""
+    ends, live, channels = first.survey.ends, first.cells.live, windows.shape[-1]
+    brightness = ends[0] + first.cells.means[live].astype(float).ravel() * np.ptp(ends)
+    variances = first.found.variances[live].astype(float).ravel() * first.unit
+    # A photo's channels share one curve, so that greys stay grey.
+    if curve := curve_through(brightness, variances, *ends):
+        level = curved_model(
+            np.sqrt(variances.reshape(-1, channels).mean(axis=0)), dict.fromkeys(range(channels), curve)
+        )
+        reading = Survey.of(windows, ends, first.survey.jpeg_step, np.array(curve))
+    else:
+        level, reading = NoiseModel.white(1, channels), first
+    power, balance = (each[live].astype(float) for each in (reading.found.power, reading.found.balance))
+    weights = power.mean(axis=-1, keepdims=True)
+    spectrum, balance = from_bands(power.mean(axis=0), np.sum(weights * balance, axis=0) / weights.sum(axis=0))
+    model = level.with_spectrum(OPPONENT if channels == 3 else np.eye(1), spectrum * reading.unit)
+    return replace(model, balance=balance, survey=reading.survey)

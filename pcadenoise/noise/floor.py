@@ -17,12 +17,10 @@ LEAST_SHARE = 0.1  # of the blocks are measured, flat or not
 LEAST_BLOCKS = 12
 TEXTURE_SLOPE = 3  # in pictures, the power of texture falls with this power of the frequency
 MOST_TEXTURE = 0.75  # of the high band's power may be put down to texture
-SURELY_FLAT, SURELY_FALLING = 1.25, 2  # the middle band's power over the high band's; in between, the low band decides
-STEEPENING = 1.3  # texture rises this much faster from the middle band to the low than from the high to the middle
 LEVEL_TILT = 2  # a spectrum whose low band has less than this many times the power of its high band is level
 DRAWN_REPEATS, DRAWN_CONTRAST = 0.4, 0.02  # line art repeats this share of its samples, and spans this of the range
 UNEVEN = 0.2  # the power of a level spectrum strays by less than this share of itself
-TONE = 2.5  # a frequency with this many times the median power holds a tone or a weave
+TONE = 2.5  # a frequency with this many times the median power holds hum, stripes or a weave
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +28,7 @@ class Floor:
     variance: float
     error: float  # the variance's relative standard error
     tilt: float  # the low band's power over the high band's: 1 if the blocks hold white noise alone
-    fall: float  # the middle band's power over the high band's
     chosen: Array  # the indices of the blocks that were measured
-
-    @property
-    def is_flat(self) -> bool:
-        """Whether this is white noise under texture, whose power rises ever faster toward the low frequencies."""
-        return self.fall < SURELY_FLAT or (self.fall < SURELY_FALLING and self.tilt > STEEPENING * self.fall**2)
 
 
 class Bands:
@@ -46,8 +38,8 @@ class Bands:
         low, middle, high = split_frequencies(blocks.frequencies)
         power = blocks.coefficients[channel] ** 2
         self.usable = np.flatnonzero(blocks.usable[channel])
-        self.low, self.middle, self.high = (power[:, band].mean(axis=1) for band in (low, middle, high))
-        self._power, self._high_band, self._upper = power, high, np.r_[middle, high]
+        self.low, self.high = (power[:, band].mean(axis=1) for band in (low, high))
+        self._power, self._bands, self._upper = power, (middle, high), np.concatenate([middle, high])
         self.brightness, self._repeats = blocks.brightness[channel], blocks.repeats[channel]
         self._redundancy = blocks.redundancy
         self._leak = 0.0  # texture in the high band, for each unit by which the middle band exceeds it
@@ -79,14 +71,14 @@ class Bands:
         for _ in range(3):
             flat = ascending.searchsorted(FLAT * _median(self.high[chosen]))
             chosen = among[: max(least, int(flat))]
-        powers = self._power[chosen].mean(axis=0)[self._high_band]
+        spectrum = self._power[chosen].mean(axis=0)
+        bands = [spectrum[band] for band in self._bands]
         if len(chosen) >= LEAST_BLOCKS:
-            powers = powers[powers <= TONE * _median(powers)]
-        high = float(powers.mean()) + np.finfo(float).tiny
-        middle = float(self.middle[chosen].mean())
+            bands = [powers[powers <= TONE * _median(powers)] for powers in bands]
+        middle, high = (float(powers.mean()) + np.finfo(float).tiny for powers in bands)
         texture = np.clip(self._leak * (middle - high), 0, MOST_TEXTURE * high)
-        error = (1 + self._leak) * np.sqrt(2 / (len(chosen) * len(powers)))
-        return Floor(high - texture, error, float(self.low[chosen].mean()) / high, middle / high, chosen)
+        error = (1 + self._leak) * np.sqrt(2 / (len(chosen) * len(bands[1])))
+        return Floor(high - texture, error, float(self.low[chosen].mean()) / high, chosen)
 
 
 def is_level(power: Array, redundancy: float) -> bool:

@@ -1,36 +1,51 @@
-"""The noise model: level against brightness, covariance between channels, and spatial correlation."""
+"""The noise model: level against brightness, covariance between channels, spatial correlation, and place."""
 
-import dataclasses
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_number
 from pcadenoise.noise import description
+from pcadenoise.noise.cells import SIDE
+from pcadenoise.noise.local import Survey, band_mean
+from pcadenoise.noise.means import Shift, measured_levels, with_local_mean
+from pcadenoise.noise.saved import read_models, write_models
+from pcadenoise.noise.spectrum import autocovariance, from_bands
 from pcadenoise.noise.stabiliser import Stabiliser, with_knots
 
-FILE_KIND = "pcadenoise noise model 1"
 FURTHEST_MOVE = 10  # times the highest level: no noise is that large
-MEAN_REACH = {1: 1025, 2: 25, 3: 9}  # by axes of space: a box wide enough to hold next to no noise
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NoiseModel:
-    """What the noise is like. White noise is the case of one knot, no mixing and no spectrum.
+    """What the noise is like. It prints as one line, and `denoise` takes it as `noise=`.
 
-    `levels` (knots, channels) is the noise's standard deviation at each ascending `brightness`; between knots the
-    variance is linear. A channel whose levels are 0 has no noise. `sigmas` (channels,) is the typical level.
-    `mixing` (channels, planes) turns the stabilised channels into planes whose noise is independent, of variance 1.
-    `spectrum` (*frequencies, planes) is each plane's noise power, in even steps from frequency 0 to Nyquist.
-    `unevenness`, from 0 to 1, is how far a camera or JPEG has reworked the noise, which leaves more of it near detail.
-    `peak` is the range of the data, against which the noise is called light or heavy.
+    Parameters
+    ----------
+    brightness, levels : (knots, channels) array
+        The noise's standard deviation at each ascending brightness. Between knots the variance is linear. White noise
+        of one level has one knot, and a channel whose levels are 0 has no noise.
+    sigmas : (channels,) array
+        The typical level.
+    mixing : (channels, planes) array, optional
+        Turns the stabilised channels into planes whose noise is independent, of variance 1.
+    spectrum, balance : (*frequencies, planes) array, optional
+        Each plane's typical power from frequency 0 to Nyquist, and how it leans to one diagonal. None if it is white.
+    peak : float
+        The range of the data, against which the noise is called light or heavy.
+    survey, shift, pauses, parts
+        Set by `estimate_noise`: how the noise varies with place, what has moved its mean, the share of a signal in
+        whose pauses it was measured, and each channel's own model.
+
+    Examples
+    --------
+    >>> print(pca.NoiseModel.white(5))
+    noise, sigma 5: white, equally strong throughout
     """
 
     brightness: Array
@@ -38,8 +53,10 @@ class NoiseModel:
     sigmas: Array
     mixing: Array | None = None
     spectrum: Array | None = None
-    unevenness: float = 0.0
+    balance: Array | None = None
     peak: float = 0.0
+    survey: Survey | None = None
+    shift: Shift | None = None
     pauses: float | None = None
     parts: tuple["NoiseModel", ...] = ()
 
@@ -67,18 +84,40 @@ class NoiseModel:
             flat = np.ones_like(spectra[0])
             spectrum = np.concatenate([flat if each.spectrum is None else each.spectrum for each in models], axis=-1)
         sigmas, peak = np.concatenate([model.sigmas for model in models]), max(model.peak for model in models)
-        return cls(brightness, levels, sigmas, spectrum=spectrum, peak=peak, parts=tuple(models))
+        mixing = _unless_identity(np.diag([1 if each.mixing is None else each.mixing.item() for each in models]))
+        return cls(brightness, levels, sigmas, mixing, spectrum, peak=peak, parts=tuple(models))
 
     def of_channel(self, channel: int) -> "NoiseModel":
         """The model of one channel on its own."""
-        if self.parts:
-            return self.parts[channel]
-        if self.channels == 1:
-            return self
-        shares = np.eye(self.channels) if self.mixing is None else np.linalg.inv(self.mixing) ** 2
-        shares = shares[:, [channel]] / shares[:, channel].sum()
+        if self.parts or self.channels == 1:
+            return (self.parts or (self,))[channel]
         own = (self.brightness[:, [channel]], self.levels[:, [channel]], self.sigmas[[channel]])
-        return NoiseModel(*own, spectrum=None if self.spectrum is None else self.spectrum @ shares, peak=self.peak)
+        spectrum = None if self.spectrum is None else self.spectrum @ self._shares[:, [channel]]
+        return NoiseModel(*own, spectrum=spectrum, peak=self.peak, shift=self.shift)
+
+    def with_spectrum(self, rotation: Array, spectrum: Array) -> "NoiseModel":
+        """The model whose noise, stabilised by this one and turned by `rotation`, has `spectrum`."""
+        variances = spectrum.reshape(-1, self.channels).mean(axis=0)
+        # A curve stays as it is: scaling it would change the shape of its stabiliser, and so the spectrum.
+        factors = np.sqrt(rotation**2 @ variances) if self.is_uniform else np.ones(self.channels)
+        mixing = _unless_identity(factors[:, None] * rotation / np.sqrt(variances))
+        return NoiseModel(self.brightness, self.levels * factors, self.sigmas * factors, mixing, spectrum / variances)
+
+    def in_dimensions(self, count: int) -> "NoiseModel":
+        """The model for data with `count` axes of space. A picture's model serves each slice of a stack."""
+        if self.spectrum is None or self.spectrum.ndim - 1 == count:
+            return self
+        if 1 in (count, self.spectrum.ndim - 1):
+            raise PcaDenoiseError(
+                "the noise of a signal and that of a picture do not mix: give noise of the input's kind"
+            )
+        if self.parts:
+            return self.joined([part.in_dimensions(count) for part in self.parts])
+        spectrum, balance = (
+            each if each is None else each[None] if count == 3 else each.mean(axis=0)
+            for each in (self.spectrum, self.balance)
+        )
+        return replace(self, spectrum=spectrum, balance=balance)
 
     @property
     def sigma(self) -> float:
@@ -96,7 +135,7 @@ class NoiseModel:
 
     @property
     def is_white(self) -> bool:
-        """Whether the noise of neighbouring samples is independent."""
+        """Whether the noise of neighbouring samples is independent, and its level the same at every place."""
         return self.spectrum is None
 
     @property
@@ -106,20 +145,27 @@ class NoiseModel:
 
     @cached_property
     def correlation(self) -> Array | None:
-        """Each plane's autocorrelation, (*lags, planes) with lag 0 in the centre; None for white noise."""
-        return None if self.spectrum is None else _autocorrelation(self.spectrum)
+        """Each plane's typical autocorrelation, (*lags, planes) with lag 0 in the centre; None for white noise."""
+        if self.spectrum is None:
+            return None
+        lags = autocovariance(self.spectrum, self.balance, range(self.spectrum.ndim - 1))
+        return lags / lags[*(length // 2 for length in lags.shape[:-1])]
 
-    def in_dimensions(self, count: int) -> "NoiseModel":
-        """The model for data with `count` axes of space. A picture's model serves each slice of a stack."""
-        if self.spectrum is None or self.spectrum.ndim - 1 == count:
-            return self
-        if self.parts:
-            return self.joined([part.in_dimensions(count) for part in self.parts])
-        if count == 3 == self.spectrum.ndim:
-            return dataclasses.replace(self, spectrum=self.spectrum[None])
-        if count == 2 and self.spectrum.ndim == 4:
-            return dataclasses.replace(self, spectrum=self.spectrum.mean(axis=0))
-        raise PcaDenoiseError("the noise of a signal and that of a picture do not mix: give noise of the input's kind")
+    def local_correlation(self, block: Array, cell: int = 32) -> Array | None:
+        """The autocovariance of the noise in `whiten(block)`, where it lies; None for white noise.
+
+        It is float32 (rows, columns, *lags, planes), for cells of about `cell` pixels that divide the block evenly, or
+        for one cell if the noise is the same throughout. A stack's slices share their cells.
+        """
+        if self.correlation is None:
+            return None
+        typical = self.correlation[None, None].astype(np.float32)
+        if self.survey:
+            lags = autocovariance(*from_bands(*self.survey.noise_in(block, cell)), range(2, 4))
+            return lags.reshape(*lags.shape[:2], *typical.shape[2:])
+        own = [part.local_correlation(block[..., [at]], cell) for at, part in enumerate(self.parts)] or [typical]
+        filled = [typical[..., [at]] if each is None else each for at, each in enumerate(own)]
+        return np.concatenate(np.broadcast_arrays(*filled), axis=-1)
 
     def variance(self, noisy: Array, denoised: Array | None = None) -> Array:
         """The noise's expected variance at each sample of a block (*space, channels), in the data's units.
@@ -127,8 +173,20 @@ class NoiseModel:
         `denoised`, if given, tells each sample's brightness more exactly than `noisy` does.
         """
         values = noisy if denoised is None else denoised
+        if self.parts:
+            return np.concatenate(
+                [part.variance(noisy[..., [at]], values[..., [at]]) for at, part in enumerate(self.parts)], -1
+            )
         curves = zip(np.moveaxis(values, -1, 0), self.brightness.T, self.levels.T**2, strict=True)
-        return np.stack([np.interp(*curve) for curve in curves], axis=-1)
+        variances = np.stack([np.interp(*curve) for curve in curves], axis=-1)
+        if not self.survey:
+            return variances
+        factors = band_mean(self.survey.noise_in(noisy, SIDE)[0]) @ self._shares
+        cells = (
+            np.arange(length) * count // length
+            for length, count in zip(noisy.shape[-3:-1], factors.shape, strict=False)
+        )
+        return variances * factors[np.ix_(*cells)]
 
     def whiten(self, block: Array) -> Array:
         """(*space, channels) → float32 planes whose noise is independent, and of variance 1 at every brightness."""
@@ -147,42 +205,44 @@ class NoiseModel:
     def restore(self, planes: Array, noisy: Array) -> Array:
         """Denoised planes → float64 in the data's units, without bias. `noisy` is the block that they came from."""
         stable = planes if self.mixing is None else planes @ np.linalg.inv(self.mixing).astype(np.float32)
-        if self.is_uniform:
+        if self.is_uniform and not self.shift:
             restored = stable * self.levels[0] + _typical(noisy)
         else:
-            restored = np.empty(stable.shape)
-            for channel in self._stabilisers:
-                restored[..., channel] = self._restore_channel(channel, stable[..., channel], noisy[..., channel])
+            restored, origins = np.empty(stable.shape), _typical(noisy)
+            for at in np.flatnonzero(self.sigmas).tolist():
+                restored[..., at] = self._restore_channel(
+                    at, stable[..., at], noisy[..., at].astype(float), origins[at]
+                )
         silent = self.sigmas == 0
         restored[..., silent] = noisy[..., silent]
         return restored
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON."""
-        Path(path).write_text(json.dumps({"kind": FILE_KIND, **self._fields()}) + "\n", encoding="utf-8")
+        write_models(Path(path), [vars(model) for model in self.parts or (self,)])
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "NoiseModel":
-        """Read a model that `save` wrote."""
+        """Read a model that `save` wrote, in this release or an earlier one."""
         try:
-            fields = json.loads(Path(path).read_bytes())
-            if fields.pop("kind", None) != FILE_KIND:
-                raise ValueError("it is of another kind or version")
-            model = cls._from_fields(fields)
+            return cls.joined([cls(**fields) for fields in read_models(Path(path))])
         except OSError as error:
             raise PcaDenoiseError(f"cannot read the noise model {path}: {error.strerror}") from error
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
             raise PcaDenoiseError(f"{path} is not a saved noise model, or is damaged: {error}") from error
-        return model
 
     def __str__(self) -> str:
         if self.is_silent:
             return "no noise" + description.pauses(self.pauses)
-        loudest = self.sigmas.argmax()
+        loudest = int(self.sigmas.argmax())
+        survey = (self.parts[loudest] if self.parts else self).survey
         traits = [
             description.grain(self.spectrum, self.correlation),
             description.colour(self.mixing, self.spectrum),
-            description.level(self.brightness[:, loudest], self.levels[:, loudest], self.is_white, False),
+            description.level(
+                self.brightness[:, loudest], self.levels[:, loudest], self.is_white, survey.spread if survey else 0
+            ),
+            f"shifted by {description.CAUSES[self.shift.cause]}" if self.shift else "",
         ]
         strength = description.strength(self.sigma, self.sigmas, self.peak)
         return f"{strength}: {', '.join(filter(None, traits))}{description.pauses(self.pauses)}"
@@ -190,77 +250,35 @@ class NoiseModel:
     def __repr__(self) -> str:
         return f"<NoiseModel: {self}>"
 
-    def _fields(self) -> dict[str, Any]:
-        if self.parts:
-            return {"parts": [part._fields() for part in self.parts]}
-        names = ("brightness", "levels", "sigmas", "mixing", "spectrum", "unevenness", "peak")
-        return {name: np.asarray(getattr(self, name)).tolist() for name in names}
-
-    @classmethod
-    def _from_fields(cls, fields: dict[str, Any]) -> "NoiseModel":
-        if "parts" in fields:
-            return cls.joined([cls._from_fields(part) for part in fields["parts"]])
-        unevenness, peak = float(fields.pop("unevenness")), float(fields.pop("peak"))
-        arrays: dict[str, Any] = {name: np.array(each, float) for name, each in fields.items() if each is not None}
-        model = cls(**arrays, unevenness=unevenness, peak=peak)
-        model._check()
-        return model
-
     @cached_property
     def _stabilisers(self) -> dict[int, Stabiliser]:
         noisy = np.flatnonzero(self.sigmas).tolist()
         return {channel: Stabiliser(self.brightness[:, channel], self.levels[:, channel] ** 2) for channel in noisy}
 
-    def _restore_channel(self, channel: int, stable: Array, noisy: Array) -> Array:
-        values = self._stabilisers[channel].inverse(stable)
+    @property
+    def _shares(self) -> Array:
+        """(planes, channels): the share of each channel's noise that comes from each plane."""
+        power = np.eye(self.channels) if self.mixing is None else np.linalg.inv(self.mixing) ** 2
+        return power / power.sum(axis=0)
+
+    def _restore_channel(self, channel: int, stable: Array, noisy: Array, origin: float) -> Array:
+        levels = self.levels[:, channel]
+        if self.is_uniform:
+            values, variances = stable * levels[0] + origin, np.ones(stable.shape)
+        else:
+            values, variances = self._stabilisers[channel].inverse_with_variance(stable)
         # Where the curve is steep, an error that is small among stabilised values could become a large one.
-        reach = FURTHEST_MOVE * self.levels[:, channel].max()
-        values = np.clip(values, noisy - reach, noisy + reach)
-        if self.unevenness > 0.5:  # nobody counts photons in a camera's JPEG
-            return values
-        return _with_local_mean(values, noisy, np.interp(values, self.brightness[:, channel], self.levels[:, channel]))
-
-    def _check(self) -> None:
-        count, mixing, spectrum = self.channels, self.mixing, self.spectrum
-        parts = [part for part in (self.brightness, self.levels, self.sigmas, mixing, spectrum) if part is not None]
-        if not (
-            all(part.size and np.isfinite(part).all() and part.shape[-1] == count for part in parts)
-            and 0 <= self.unevenness <= 1
-            and self.sigmas.ndim == 1
-            and self.brightness.shape == self.levels.shape == (len(self.levels), count)
-            and (np.diff(self.brightness, axis=0) > 0).all()
-            and (self.sigmas >= 0).all()
-            and (self.levels[:, self.sigmas > 0] > 0).all()
-            and (mixing is None or (mixing.shape == (count, count) and np.linalg.matrix_rank(mixing) == count))
-            and (spectrum is None or (2 <= spectrum.ndim <= 4 and (spectrum > 0).all()))
-        ):
-            raise ValueError("its parts do not fit together")
+        reach = FURTHEST_MOVE * levels.max()
+        values = np.clip(noisy + np.clip(values - noisy, -reach, reach), noisy.min(), noisy.max())
+        values = with_local_mean(values, noisy, variances)
+        return self.shift.removed_from(values, measured_levels(values, noisy, variances)) if self.shift else values
 
 
-def _autocorrelation(spectrum: Array) -> Array:
-    """(*frequencies, planes), as a DCT of that size measures it → (*lags, planes), with lag 0 in the centre."""
-    for axis, count in enumerate(spectrum.shape[:-1]):
-        # The trapezoid rule from 0 to Nyquist. A DCT stops one step short of it, so its last power stands in.
-        waves = np.cos(np.outer(np.arange(1 - count, count), np.arange(count + 1)) * np.pi / count) / count
-        waves[:, 0] /= 2
-        waves[:, -2] += waves[:, -1] / 2
-        spectrum = np.moveaxis(np.tensordot(waves[:, :-1], spectrum, (1, axis)), 0, axis)
-    return spectrum / spectrum[*(length // 2 for length in spectrum.shape[:-1])]
+def _unless_identity(mixing: Array) -> Array | None:
+    return None if np.allclose(mixing, np.eye(len(mixing))) else mixing
 
 
 def _typical(block: Array) -> Array:
     """A value near each channel's samples, in float64. With it taken off, float32 resolves noise on any offset."""
     some = block[tuple(slice(None, None, length // 5 + 1) for length in block.shape[:-1])].astype(float)
     return np.median(np.nan_to_num(some, posinf=0, neginf=0).reshape(-1, block.shape[-1]), axis=0)
-
-
-def _with_local_mean(denoised: Array, noisy: Array, levels: Array) -> Array:
-    """`denoised` with the local mean of `noisy`. The correction is shared out by noise level, so dark stays dark.
-
-    Smoothing before a curved inverse loses a little intensity, which matters to whoever measures from the result.
-    """
-    from scipy.ndimage import uniform_filter
-
-    reach = MEAN_REACH[denoised.ndim]
-    lost = np.nan_to_num(noisy - denoised, nan=0, posinf=0, neginf=0)
-    return denoised + levels * uniform_filter(uniform_filter(lost, reach) / uniform_filter(levels, reach), reach)

@@ -10,11 +10,11 @@ from pcadenoise.core.basis import eigen
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.tiles import Tiled
-from pcadenoise.noise.correlated import OPPONENT, with_spectra
+from pcadenoise.noise.cells import OPPONENT, SIDE
 from pcadenoise.noise.floor import is_level
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import Blocks, sample_windows
-from pcadenoise.noise.spectrum import SIDE, smoothed
+from pcadenoise.noise.spectrum import smoothed
 from pcadenoise.noise.white import fit_white, with_covariance
 
 LEAST_POSITIONS = 64
@@ -51,12 +51,12 @@ def fit_pure(sample: Tiled) -> NoiseModel:
         rotation = OPPONENT if sample.channels == 3 and len(sample.space) > 1 else _principal_axes(stable)
     power = np.mean(np.tensordot(rotation.T, stable, 1) ** 2, axis=1).reshape(-1, *blocks.shape)
     power[~noisy] = 1
-    return with_spectra(level, rotation, np.moveaxis(smoothed(power), 0, -1))
+    return level.with_spectrum(rotation, np.moveaxis(smoothed(power), 0, -1))
 
 
 def with_shot_noise(dark: NoiseModel, data: Tiled) -> NoiseModel:
     """A dark frame holds no shot noise. If `data` clearly do, the frame only sets the floor under it."""
-    lit = fit_white(sample_windows(data)).model
+    lit = fit_white(sample_windows(data))
     if lit.is_uniform or lit.sigma < SHOT_DOMINATES * dark.sigma or (lit.levels[-1] < lit.levels[0]).any():
         return dark
     return replace(lit, levels=np.maximum(lit.levels, dark.sigmas), sigmas=np.maximum(lit.sigmas, dark.sigmas))

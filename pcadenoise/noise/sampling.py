@@ -11,6 +11,7 @@ from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.regions import Region
 from pcadenoise.core.samples import Summary
+from pcadenoise.core.spread import spread_over
 from pcadenoise.core.tasks import scheduler
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.wild import wild_as_nan
@@ -34,7 +35,7 @@ def sample_windows(data: Tiled) -> Array:
     window = data.space if total <= wanted else _window_within(data.space, wanted)
     cells = (*data.batch, *(extent // side for extent, side in zip(data.space, window, strict=True)))
     regions = []
-    for cell in _spread(cells, math.ceil(wanted / math.prod(window))):
+    for cell in spread_over(cells, math.ceil(wanted / math.prod(window))):
         start = tuple(index * side for index, side in zip(cell[len(data.batch) :], window, strict=True))
         stop = tuple(low + side for low, side in zip(start, window, strict=True))
         regions.append(Region(cell[: len(data.batch)], start, stop))
@@ -58,14 +59,14 @@ class Blocks:
     redundancy: float  # how many times over the blocks hold each sample
 
     @classmethod
-    def of(cls, windows: Array, side: int | Shape) -> "Blocks":
+    def of(cls, windows: Array, side: int) -> "Blocks":
         space = windows.shape[1:-1]
-        shape = tuple(np.minimum(space, side).tolist())
+        shape = tuple(length if length < 1.5 * side else side for length in space)
         overlap = 1 + (windows.size < FEWEST_BLOCKS * math.prod(shape) * min(windows.shape[-1], MAX_PICTURE_CHANNELS))
         steps = (slice(None, None, max(1, length // overlap)) for length in shape)
         views = sliding_window_view(np.moveaxis(windows, -1, 0), shape, tuple(range(2, windows.ndim)))[:, :, *steps]
         samples = np.array(views, float, order="C").reshape(windows.shape[-1], -1, math.prod(shape))
-        brightness = samples.mean(axis=-1) if np.isfinite(windows).all() else _mean_without_gaps(samples)
+        brightness = samples.mean(axis=-1) if np.isfinite(windows).all() else mean_without_gaps(samples)
         repeats = np.count_nonzero(samples[..., 1:] == samples[..., :-1], axis=-1) / max(1, math.prod(shape) - 1)
         samples -= brightness[..., None]
         return cls(shape, brightness, _cosine_transform(samples, shape), repeats, max(1, samples.size / windows.size))
@@ -85,6 +86,12 @@ def radial_frequencies(shape: Shape) -> Array:
     return np.sqrt(sum(axis**2 for axis in np.ix_(*(np.arange(length) / length for length in shape))))
 
 
+def averaging(fine: int, coarse: int) -> Array:
+    """(coarse, fine): the share that each of `fine` equal parts of a line has in each of `coarse` equal parts."""
+    edges = np.linspace(0, fine, coarse + 1)[:, None]
+    return np.diff(np.clip(edges - np.arange(fine), 0, 1), axis=0) * coarse / fine
+
+
 @cache
 def cosines(length: int) -> Array:
     """The orthonormal DCT-II, a row for each frequency."""
@@ -99,7 +106,7 @@ def _cosine_transform(samples: Array, shape: Shape) -> Array:
     return (reduce(np.kron, map(cosines, shape[:-1])) @ rows).reshape(samples.shape)
 
 
-def _mean_without_gaps(samples: Array) -> Array:
+def mean_without_gaps(samples: Array) -> Array:
     """The blocks' means, once their gaps have been set to the mean of the rest. A block with many is cleared."""
     finite = np.isfinite(samples)
     samples[~finite] = 0
@@ -116,12 +123,3 @@ def _window_within(space: Shape, positions: float) -> Shape:
     while window.prod() > positions / 16 and window.max() > 16:  # very many channels leave room for small ones only
         window[window.argmax()] //= 2
     return tuple(window.tolist())
-
-
-def _spread(cells: Shape, count: int) -> list[Shape]:
-    """About `count` places in a grid of `cells`, in order, by steps of the golden ratio through all of them."""
-    total = math.prod(cells)
-    golden = np.arange(count) * (math.sqrt(5) - 1) / 2 % 1
-    # One place in each of `count` equal runs of cells, at an offset that never falls into step with the rows.
-    chosen = np.unique(((np.arange(count) + golden) * total / count).astype(int))
-    return [tuple(place) for place in np.transpose(np.unravel_index(chosen, cells)).tolist()]

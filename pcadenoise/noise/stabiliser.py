@@ -15,6 +15,7 @@ ANSCOMBE_SHIFT = 3 / 8  # counts added under the root, which keep the variance n
 MOST_COUNTS = 64  # beyond this, shot noise is as good as Gaussian
 MOST_BIAS = 0.3  # shot noise needs less, at any count; more would come of a kink in the curve
 BIAS_POINTS = 24  # for each piece
+TABLE_STEPS = 64  # for each noise level
 
 
 class Stabiliser:
@@ -37,8 +38,8 @@ class Stabiliser:
 
     def forward(self, samples: Array) -> Array:
         """Stabilise noisy samples."""
-        if samples.dtype == np.uint8:
-            return self._byte_table[samples]
+        if samples.dtype.kind == "u" and samples.size > 2 * (top := int(samples.max(initial=0))):
+            return self.forward(np.arange(top + 1)).take(samples)
         piece = np.searchsorted(self._brightness, samples)
         distance, level = samples - self._starts[piece], self._levels[piece]
         return self._stable_starts[piece] + 2 * distance / (level + np.sqrt(level**2 + self._slopes[piece] * distance))
@@ -47,14 +48,29 @@ class Stabiliser:
         """The brightnesses whose noisy samples, once stabilised, have these means."""
         return self._algebraic_inverse(means + np.interp(means, *self._bias))
 
+    def inverse_with_variance(self, means: Array) -> tuple[Array, Array]:
+        """`inverse`, and the noise's variance there. Many values are read from a table, which is quicker."""
+        places = means * np.float64(TABLE_STEPS)
+        first, last = np.floor(places.min()), np.floor(places.max()) + 1
+        is_tabled = last - first < means.size / 4
+        values = self.inverse(np.arange(first, last + 1) / TABLE_STEPS if is_tabled else means)
+        variances = self._variance_at(values)
+        if not is_tabled:
+            return values, variances
+        places -= first
+        below = places.astype(np.intp)
+        places -= below
+        places *= np.diff(values).take(below)
+        return places + values.take(below), variances.take(below)
+
+    def _variance_at(self, brightness: Array) -> Array:
+        beyond = self._slopes[-1] * np.maximum(brightness - self._brightness[-1], 0)
+        return np.interp(brightness, self._brightness, self._variances) + beyond
+
     def _algebraic_inverse(self, stable: Array) -> Array:
         piece = np.searchsorted(self._stable_starts[1:], stable)
         distance = stable - self._stable_starts[piece]
         return self._starts[piece] + distance * (self._levels[piece] + distance * self._slopes[piece] / 4)
-
-    @cached_property
-    def _byte_table(self) -> Array:
-        return self.forward(np.arange(256))
 
     @cached_property
     def _bias(self) -> tuple[Array, Array]:
@@ -64,9 +80,7 @@ class Stabiliser:
         knots = np.r_[knots, 4 * knots[-1], 50 * knots[-1]]  # a saved model may meet brighter data than it saw
         stable = (knots[:-1, None] + np.diff(knots)[:, None] * crowded).ravel()
         clean = self._algebraic_inverse(stable)
-        beyond = self._slopes[-1] * np.maximum(clean - self._brightness[-1], 0)
-        variances = np.interp(clean, self._brightness, self._variances) + beyond
-        errors, chances = _shot_noise(variances, np.interp(clean, self._brightness, self._gains))
+        errors, chances = _shot_noise(self._variance_at(clean), np.interp(clean, self._brightness, self._gains))
         bias = np.clip(stable - np.sum(self.forward(clean[:, None] + errors) * chances, axis=1), -MOST_BIAS, MOST_BIAS)
         means = np.maximum.accumulate(stable - bias)
         return means, bias

@@ -1,22 +1,22 @@
 """Estimate noise that is independent from sample to sample: its level, by channel and by brightness."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import eigen
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
-from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.bands import fit_bands
 from pcadenoise.noise.brightness import Bins, curved_model, fit_curve, group_by_brightness
 from pcadenoise.noise.floor import LEVEL_TILT, Bands, Floor, split_frequencies
 from pcadenoise.noise.model import NoiseModel
-from pcadenoise.noise.sampling import ROUND_OFF, Blocks, finite_range, sample_windows
+from pcadenoise.noise.sampling import ROUND_OFF, Blocks, finite_range
 
 BLOCK_SIDE = {1: 32, 2: 8, 3: 4}  # by axes of space
 CUBE_SIDE = 4  # cubes are small, and their bands do the work of a wide block
 LEAST_SAMPLES = {1: 32, 2: 256, 3: 256}  # in fewer samples, noise cannot be told from anything else
+BELOW_ROUNDING = 0.1  # integers that stray less than this are exact; rounding alone would leave 0.29
 TILT_ERROR = 0.2  # the doubt in a level, for each e-fold by which its blocks' low band stands above their high band
 DENSE_STROKES = 0.2  # the blocks left in a drawing still repeat this share of their samples; noisy ones do not
 SHARED = 0.3  # channels that correlate less than this share leftover detail; those above it share noise
@@ -24,44 +24,33 @@ LEAST_PLANE = 1e-4  # the variance left to a plane of repeated channels, so that
 SAME_LEVEL = 0.08  # levels that differ by less are one level, measured several times
 
 
-@dataclass(frozen=True, eq=False)
-class WhiteFit:
-    model: NoiseModel
-    floors: list[Floor]  # of each noisy channel, if there are few
-
-
-def white_levels(data: Tiled | Array) -> Array:
-    """Each channel's white-noise sigma, for tiled data or a block (*space, channels)."""
-    return fit_white(sample_windows(data if isinstance(data, Tiled) else Tiled.of(data))).model.sigmas
-
-
-def fit_white(windows: Array) -> WhiteFit:
+def fit_white(windows: Array) -> NoiseModel:
     """The white model of `windows` (windows, *space, channels)."""
     channels = windows.shape[-1]
     is_cube = channels > MAX_PICTURE_CHANNELS and windows.ndim > 3
     blocks = Blocks.of(windows, CUBE_SIDE if is_cube else BLOCK_SIDE[windows.ndim - 2])
     if not blocks.usable.any() or windows.size < LEAST_SAMPLES[windows.ndim - 2] or windows.dtype == bool:
-        return WhiteFit(NoiseModel.white(0, channels), [])
+        return NoiseModel.white(0, channels)
     low, high = finite_range(windows)
     if channels > MAX_PICTURE_CHANNELS:
-        return WhiteFit(fit_bands(blocks, low, high), [])
-    sigmas, curves, floors, flat = np.zeros(channels), {}, [], np.zeros(blocks.usable.shape, bool)
+        return fit_bands(blocks, low, high)
+    sigmas, curves, flat = np.zeros(channels), {}, np.zeros(blocks.usable.shape, bool)
     for channel in range(channels):
         bands = Bands(blocks, channel)
         if not (floor := _noise_floor(bands, low[channel], high[channel])):
             continue
-        floors.append(floor)
         sigmas[channel] = np.sqrt(floor.variance)
         bins = _measure_bins(bands, flat[channel])
         if curve := fit_curve(bins, low[channel], high[channel]):
             curves[channel] = curve
             sigmas[channel] = np.sqrt(np.interp(bands.brightness[bands.usable], *curve).mean())
     model = curved_model(sigmas if curves else _pooled(sigmas), curves)
-    if len(floors) > 1:
-        noisy = np.flatnonzero(sigmas)
+    if windows.dtype.kind in "iu" and model.levels.max() < BELOW_ROUNDING:
+        return NoiseModel.white(0, channels)
+    if len(noisy := np.flatnonzero(sigmas)) > 1:
         chosen = np.ix_(noisy, np.flatnonzero(flat[noisy].mean(axis=0) > 0.5), split_frequencies(blocks.frequencies)[2])
         model = with_covariance(model, blocks.coefficients[chosen] / sigmas[noisy, None, None])
-    return WhiteFit(model, floors)
+    return model
 
 
 def with_covariance(model: NoiseModel, noise: Array) -> NoiseModel:

@@ -12,7 +12,6 @@ from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.jpeg import quantiser_step
 from pcadenoise.noise.sampling import MOST_VALUES, sample_windows
 from pcadenoise.noise.simulate import add_noise
-from pcadenoise.noise.white import white_levels
 
 
 def normal(shape, seed=0):
@@ -169,7 +168,3 @@ def test_the_sample_of_huge_data_is_bounded_and_reaches_its_ends():
     windows = sample_windows(Tiled.of(rows))
     assert windows.size <= MOST_VALUES
     assert windows.min() < 10**4 and windows.max() > 99 * 10**4
-
-
-def test_white_levels_takes_a_block():
-    np.testing.assert_allclose(white_levels(data.chelsea() + [4, 8, 16] * normal((300, 451, 3))), [4, 8, 16], rtol=0.1)

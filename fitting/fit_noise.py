@@ -1,0 +1,148 @@
+"""Fit the network that tells noise from detail, and write pcadenoise/noise/network.npz.
+
+    python fitting/fit_noise.py DATA WORK
+
+DATA is the data folder. WORK keeps the simulated examples and a checkpoint, so that a stopped run carries on.
+"""
+
+import argparse
+import math
+import pickle
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from noise_examples import draw_example
+from pictures import Scenes, load_phones, load_photos
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pcadenoise.noise import network
+from pcadenoise.noise.cells import BAND_SIZES, RINGS
+
+WIDTH, HIDDEN, HEADS = 64, 128, 4
+SHARD = 2000  # examples
+CELLS_A_STEP = 3072
+RATE = 3e-3
+CLEAN_WEIGHT = 1.5  # taking detail for noise is the worse mistake
+Batch = dict[str, Tensor]
+
+
+class Network(nn.Module):
+    """The twin of `pcadenoise.noise.network.predict`."""
+
+    def __init__(self, features: dict[int, int]) -> None:
+        super().__init__()
+        for channels, count in features.items():
+            self.add_module(f"read{channels}", nn.Linear(count, WIDTH))
+            self.add_module(f"write{channels}", nn.Linear(WIDTH, channels * (len(BAND_SIZES) + 2 + RINGS.max())))
+        self.attend = nn.ModuleList(nn.Linear(WIDTH, HEADS) for _ in range(network.ROUNDS + 1))
+        self.share, self.widen, self.narrow = (
+            nn.ModuleList(nn.Linear(*sizes) for _ in range(network.ROUNDS))
+            for sizes in ((HEADS * WIDTH, WIDTH), (2 * WIDTH, HIDDEN), (HIDDEN, WIDTH))
+        )
+        self.kinds = nn.Linear(HEADS * WIDTH, 2 + len(network.SHIFTS))
+
+    def forward(self, features: Tensor, channels: int) -> tuple[Tensor, Tensor]:
+        side = features.shape[1]
+        along = sum(torch.eye(side)[(torch.arange(side) + step).clamp(0, side - 1)] for step in (-1, 0, 1)) / 3
+        around = torch.kron(along, along).expand(len(features), -1, -1)
+        state = self.get_submodule(f"read{channels}")(features.flatten(1, 2))
+        for index, attend in enumerate(self.attend):
+            means = (attend(state).transpose(1, 2).softmax(-1) @ state).flatten(1)
+            if index < network.ROUNDS:
+                state = state + self.share[index](means)[:, None]
+                state = state + self.narrow[index](self.widen[index](torch.cat([state, around @ state], -1)).relu())
+        outputs = self.get_submodule(f"write{channels}")(state).unflatten(-1, (channels, -1))
+        return outputs.unflatten(1, (side, side)).float(), self.kinds(means).float()
+
+
+def losses(model: Network, batch: Batch) -> Tensor:
+    """The errors in power, in diagonal balance, and in the two labels."""
+    truth, bands = batch["log_power"].float(), len(BAND_SIZES)
+    with torch.autocast("cpu", torch.bfloat16):
+        outputs, kinds = model(batch["features"].bfloat16(), truth.shape[3])
+    floor = batch["log_floor"].view(-1, 1, 1, 1, 1)
+    miss = truth - floor - functional.softplus(3 * outputs[..., : bands + 1] - floor)
+    # The gamma deviance, which is least at the mean power. Far out it is linear, so doubt picks the likelier answer.
+    near = miss.clamp(max=0.8)
+    deviance = near.exp() * (1 + miss - near) - miss - 1
+    weights = torch.tensor([*BAND_SIZES**0.3, 8], dtype=torch.float32)
+    power = (deviance @ (weights / weights.sum())).mean((1, 2, 3)) * torch.where(batch["is_clean"], CLEAN_WEIGHT, 1)
+    balance = (outputs[..., bands + 1 :].tanh() - batch["balance"]).square().mean((1, 2, 3, 4)) * ~batch["is_clean"]
+    labels = [
+        functional.cross_entropy(scores, batch["labels"][:, index], reduction="none").mean()
+        for index, scores in enumerate((kinds[:, :2], kinds[:, 2:]))
+    ]
+    return torch.stack([power.mean(), 0.5 * balance.mean(), 0.15 * labels[0], 0.05 * labels[1]])
+
+
+def examples(data: Path, work: Path, shards: int, held_out: bool = False) -> list[Batch]:
+    """All the examples of each size and number of channels."""
+    paths = [work / f"{'held-out' if held_out else 'examples'}-{index}.pickle" for index in range(shards)]
+    if not all(path.exists() for path in paths):
+        scenes, phones = Scenes(load_photos(data, held_out)), load_phones(data, held_out)
+    groups = defaultdict(list)
+    for index, path in enumerate(paths):
+        if not path.exists():
+            random = np.random.default_rng([index, held_out])
+            path.write_bytes(pickle.dumps([draw_example(scenes, phones, random) for _ in range(SHARD)]))
+        for example in pickle.loads(path.read_bytes()):
+            groups[example["log_power"].shape].append(example)
+    return [
+        {name: torch.from_numpy(np.stack([each[name] for each in group])) for name in group[0]}
+        for _, group in sorted(groups.items())
+    ]
+
+
+def draw_batches(groups: list[Batch], random: np.random.Generator) -> list[tuple[Batch, float]]:
+    """A grey and a colour batch, each with its weight: small pictures are many, and matter less."""
+    batches = []
+    for channels in (1, 3):
+        alike = [group for group in groups if group["log_power"].shape[3] == channels]
+        sizes = np.array([len(group["labels"]) * group["features"].shape[1] for group in alike])
+        group = alike[random.choice(len(alike), p=sizes / sizes.sum())]
+        side = group["features"].shape[1]
+        chosen = torch.from_numpy(random.integers(len(group["labels"]), size=min(64, CELLS_A_STEP // 2 // side**2)))
+        batches.append(({name: values[chosen] for name, values in group.items()}, min(1, side / 8)))
+    return batches
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--shards", type=int, default=30, help=f"of {SHARD} examples each")
+    parser.add_argument("--steps", type=int, default=40_000)
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    groups = examples(arguments.data, arguments.work, arguments.shards)
+    held_out = examples(arguments.data, arguments.work, 1, held_out=True)
+
+    torch.manual_seed(0)
+    model = Network({group["log_power"].shape[3]: group["features"].shape[-1] for group in groups})
+    optimiser = torch.optim.AdamW(model.parameters(), RATE, betas=(0.9, 0.98), weight_decay=0.03, fused=True)
+    checkpoint, first = arguments.work / f"checkpoint-{arguments.shards}-{arguments.steps}.pt", 0
+    if checkpoint.exists():
+        first, *states = torch.load(checkpoint)
+        model.load_state_dict(states[0])
+        optimiser.load_state_dict(states[1])
+    for step in range(first + 1, arguments.steps + 1):
+        optimiser.param_groups[0]["lr"] = RATE * min(step / 200, (1 + math.cos(math.pi * step / arguments.steps)) / 2)
+        optimiser.zero_grad()
+        batches = draw_batches(groups, np.random.default_rng(step))
+        sum(weight * losses(model, batch).sum() for batch, weight in batches).backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimiser.step()
+        if step % 2000 == 0 or step == arguments.steps:
+            torch.save([step, model.state_dict(), optimiser.state_dict()], checkpoint)
+            with torch.no_grad():
+                errors = sum(losses(model, group) * len(group["labels"]) for group in held_out) / SHARD
+            print(f"step {step}: held-out losses {errors.numpy().round(4)}", flush=True)
+    weights = {name: values.numpy().astype(np.float16) for name, values in model.state_dict().items()}
+    np.savez_compressed(network.WEIGHTS, **weights)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""The noise at each place in a picture: the network's reading of a sample, and of any tile in the light of that."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.noise.cells import BAND_SIZES, SIDE, Cells
+from pcadenoise.noise.network import Prediction, predict
+from pcadenoise.noise.sampling import averaging
+from pcadenoise.noise.stabiliser import Stabiliser
+
+SHARED_WIDTH = 5  # of the Gaussian that gives a difference of slices its brightness back
+MOST_PAIRS = 4  # of slices are read in a tile of a stack
+MOST_POWER = 100  # times the typical; a place that seems to have more holds a defect, or is not of this picture
+LEAST_POWER = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What the network needs to know of a whole picture to judge a part of it. It is small, whatever the picture.
+
+    The network reads samples after the stabiliser through `curve` (2, knots), if there is one. `ends` are then their
+    least and greatest, and `jpeg_step` is a share of that range. `unit` and `cells` are as in `Cells.features`.
+    `variances` (planes,) is the typical noise, in that unit, and `spread` the standard deviation of its log by place.
+    """
+
+    curve: Array | None
+    ends: Array
+    jpeg_step: float
+    unit: float = 1.0
+    cells: int = 0
+    context: Array | None = None
+    variances: Array | None = None
+    spread: float = 0.0
+
+    @classmethod
+    def of(cls, windows: Array, ends: Array, jpeg_step: float, curve: Array | None = None) -> "Reading":
+        """Read a sample (windows, [slices,] rows, columns, 1 or 3) whose least and greatest values are `ends`."""
+        start = cls(curve, ends if curve is None else Stabiliser(*curve).forward(ends), jpeg_step)
+        cells = start._measure(windows)
+        start = replace(start, unit=cells.typical_power(), cells=cells.live.size)
+        found = start._predict(cells)
+        live = cells.live if cells.live.any() else ~cells.live
+        variances = band_mean(found.power[live])
+        spread = float(np.log(variances.sum(axis=-1)).std())
+        return Reading(replace(start, context=found.context, variances=variances.mean(0), spread=spread), cells, found)
+
+    def noise_in(self, block: Array, cell: int) -> tuple[Array, Array]:
+        """The power (rows, columns, planes, bands), against the typical variance, and the diagonal balance.
+
+        The rows and columns divide a block ([slices,] rows, columns, channels) evenly, into cells of about that side.
+        """
+        space = block.shape[-3:-1]
+        if block.ndim == 4 and len(block) > 2 * MOST_PAIRS:
+            block = block[(np.linspace(0, len(block) - 2, MOST_PAIRS).astype(int)[:, None] + [0, 1]).ravel()]
+        if min(space) < SIDE:
+            short = [(0, max(0, SIDE - length)) for length in space]
+            block = np.pad(block, [(0, 0)] * (block.ndim - 3) + short + [(0, 0)], "symmetric")
+        found = self._predict(self._measure(block[None]))
+        assert self.variances is not None
+        power = np.clip(found.power / self.variances[:, None], LEAST_POWER, MOST_POWER)
+        both = np.concatenate([power, found.balance], axis=-1).mean(axis=0)
+        for axis, length in enumerate(space):
+            weights = averaging(both.shape[axis], max(1, round(length / cell))).astype(np.float32)
+            both = np.moveaxis(np.tensordot(weights, both, (1, axis)), 0, axis)
+        return both[..., : len(BAND_SIZES)].astype(np.float32), both[..., len(BAND_SIZES) :].astype(np.float32)
+
+    @cached_property
+    def _stabiliser(self) -> Stabiliser | None:
+        return None if self.curve is None else Stabiliser(*self.curve)
+
+    def _measure(self, windows: Array) -> Cells:
+        stable = self._stabiliser.forward(windows) if self._stabiliser else windows
+        return Cells.of(_without_still_detail(stable), *self.ends)
+
+    def _predict(self, cells: Cells) -> Prediction:
+        return predict(cells.features(self.unit, self.jpeg_step, self.cells), cells.means.shape[-1], self.context)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A survey, with the cells of its sample and what the network found in them."""
+
+    survey: Survey
+    cells: Cells
+    found: Prediction
+
+    @property
+    def unit(self) -> float:
+        """The variance, in the units of the samples that were read, that the network calls 1."""
+        return float(self.survey.unit * np.ptp(self.survey.ends) ** 2)
+
+
+def band_mean(power: Array) -> Array:
+    """(..., bands) → the variance."""
+    return power @ (BAND_SIZES / BAND_SIZES.sum())
+
+
+def _without_still_detail(windows: Array) -> Array:
+    """Pictures with the noise of `windows`. Of a stack, differences of neighbouring slices on their blurred mean."""
+    if windows.ndim == 4 or windows.shape[1] == 1:
+        return windows.reshape(-1, *windows.shape[-3:])
+    from scipy.ndimage import gaussian_filter
+
+    first, second = (each.reshape(-1, *each.shape[2:]).astype(float) for each in (windows[:, :-1:2], windows[:, 1::2]))
+    mean = (first + second) / 2
+    if (gaps := np.isnan(mean)).any() and not gaps.all():
+        mean[gaps] = mean[~gaps].mean()
+    return gaussian_filter(mean, SHARED_WIDTH, truncate=3, axes=(1, 2)) + (first - second) / math.sqrt(2)
