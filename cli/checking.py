@@ -15,11 +15,11 @@ def check_page_name(path: str | Path) -> None:
 
 
 def write_check(run: "Run", path: Path, name: str, *, is_sigma_given: bool) -> dict[str, Any]:
-    """Write the page, and return its figures. A sigma that was given is what is in doubt, so it does not judge."""
+    """Write the page, and return its figures."""
     from pcadenoise.jobs.check import check_run
     from pcadenoise.report.check.page import check_page
     from pcadenoise.report.page import write_page
 
-    found = check_run(run, estimate_noise=is_sigma_given)
+    found = check_run(run, is_sigma_given=is_sigma_given)
     write_page(path, check_page(found, name))
     return {"report": path, **found.as_dict()}

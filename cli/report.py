@@ -96,5 +96,6 @@ def _summary(analysis: "Analysis") -> dict[str, Any]:
     if ratio := analysis.by_k()[analysis.k - 1].get("error_ratio"):
         lines["projection error"] += f", {ratio:.3g} times the basis's variance lost"
     if not analysis.is_basis_given and analysis.patch_count <= analysis.run.patches.channels:
-        lines["note"] = f"only {analysis.patch_count} patches, which one component fewer rebuilds whatever they hold"
+        count = analysis.patch_count
+        lines["note"] = f"there are only {count} patches, so {count - 1} components rebuild them whatever they hold"
     return lines

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from PIL import Image, ImageDraw
 
 from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.data import Data
 from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.core.samples import find_gaps
 from pcadenoise.core.tiles import Tiled
@@ -101,11 +102,18 @@ def display_for(block: Array, excerpt: Excerpt, metadata: Mapping[str, Any]) -> 
     return Picture(low.min(), high.max(), model) if model or is_8_bit else Picture(low, high)
 
 
-def channel_names(metadata: Mapping[str, Any], channels: Sequence[int], *, with_units: bool = True) -> list[str]:
+def channel_names(metadata: Mapping[str, Any], channels: Sequence[int]) -> list[str]:
     """The file's names and units for some channels, or else their numbers."""
     names, units = (dict(enumerate(metadata.get(key) or ())) for key in ("channel_names", "units"))
     named = {channel: str(names.get(channel) or f"Channel {channel}") for channel in channels}
-    return [f"{name} ({units[at]})" if with_units and units.get(at) else name for at, name in named.items()]
+    return [f"{name} ({units[at]})" if units.get(at) else name for at, name in named.items()]
+
+
+def plane_names(source: Data, channels: Sequence[int]) -> list[str]:
+    """Names without units, which for a colour picture are those of its colours."""
+    is_rgb = "S" in source.axes and source.shape[source.axes.index("S")] - source.alpha == 3
+    colours = {"channel_names": ("Red", "Green", "Blue")} if is_rgb else {}
+    return channel_names({**colours, **source.metadata, "units": ()}, channels)
 
 
 def time_axis(samples: Array, metadata: Mapping[str, Any]) -> tuple[Array, str]:
@@ -143,7 +151,7 @@ def describe_excerpt(excerpt: Excerpt, shape: Shape, metadata: Mapping[str, Any]
         if stop - start < extent:
             parts.append(f"{name} {start:,}" if stop - start == 1 else f"{name}s {start:,} to {stop - 1:,}")
     if metadata.get("channel_names"):
-        parts.append(", ".join(channel_names(metadata, excerpt.channels, with_units=False)))
+        parts.append(", ".join(channel_names(metadata, excerpt.channels)))
     elif len(excerpt.channels) < shape[-1]:
         parts.append(f"channels {', '.join(map(str, excerpt.channels))}")
     return "; ".join(parts)

@@ -30,7 +30,18 @@ def render_page(template: str, charts: Iterable[Chart], **context: object) -> st
 
 
 def write_page(path: str | Path, page: str) -> None:
-    """Write a page whole or not at all."""
+    """Write a page whole or not at all.
+
+    Parameters
+    ----------
+    path : path
+        A file that is there is replaced.
+    page : str
+
+    Examples
+    --------
+    >>> pca.report.write_page("empty.html", "<!doctype html>")
+    """
     with io.whole_or_nothing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
 

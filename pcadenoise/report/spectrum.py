@@ -24,7 +24,29 @@ def plot_scree(
     k_label: str = "suggested k",
     log: bool = True,
 ) -> None:
-    """Eigenvalues in descending order, with a level line at `floor`, a curve of `thresholds` and a line at `k`."""
+    """The eigenvalue of each component.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    eigenvalues : array
+        In descending order.
+    floor : float, optional
+        Drawn as a level line.
+    floor_label : str
+    thresholds : array, optional
+        One for each component, drawn as a curve.
+    k : int, optional
+        Drawn as an upright line.
+    k_label : str
+    log : bool
+        Whether the eigenvalues' axis is logarithmic.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> pca.report.plot_scree(Figure().add_subplot(), [9, 4, 1, 0.9], floor=1, k=2)
+    """
     values = np.asarray(eigenvalues, dtype=float)
     log = log and values[0] > 0
     if log:
@@ -53,7 +75,24 @@ def plot_cumulative_variance(
     k_label: str = "suggested k",
     marks: Mapping[str, int] | None = None,
 ) -> None:
-    """The share of the variance that the first k components keep, against k. `marks` name values of k."""
+    """The share of the variance that the first k components keep, against k.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    eigenvalues : array
+        In descending order.
+    k : int, optional
+        Drawn as an upright line.
+    k_label : str
+    marks : mapping, optional
+        Values of k to mark, by name.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> pca.report.plot_cumulative_variance(Figure().add_subplot(), [9, 4, 1, 0.9], marks={"90%": 3})
+    """
     kept = np.cumsum(np.asarray(eigenvalues, dtype=float))
     shares = kept / kept[-1] if kept[-1] > 0 else np.ones_like(kept)
     plot_by_component(ax, shares)

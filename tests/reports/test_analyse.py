@@ -5,7 +5,10 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 import pcadenoise as pca
 from pcadenoise import stages
 from pcadenoise.core.excerpt import Excerpt
+from pcadenoise.core.rank import thresholds
 from pcadenoise.jobs.analyse import analyse
+from pcadenoise.noise.simulate import add_noise
+from pcadenoise.stages.component_noise import component_noise
 
 
 def patches_of(picture):
@@ -102,3 +105,28 @@ def test_the_excerpt_goes_where_the_detail_is():
     signal = np.zeros((5000, 1))
     signal[-300:, 0] = np.sin(np.arange(300))
     assert Excerpt.of(pca.Tiled.of(signal), 200).region.stop == (5000,)
+
+
+@pytest.mark.parametrize("recipe", ["gaussian:15", "correlated:10", "poisson:50"])
+def test_the_suggested_k_is_near_the_best_and_is_that_of_auto(photo, recipe):
+    clean = photo[:256, 100:356]
+    found = analyse(noisy := add_noise(clean, recipe), reference=clean, rates=False)
+    assert found.clean_error.total[found.suggested_k - 1] < 1.1 * found.clean_error.total.min()
+    auto = pca.Pipeline([stages.EstimateNoise(), stages.Patches(), stages.Fit(), stages.Truncate("auto")]).run(noisy)
+    assert auto.measures["k"] == found.suggested_k
+
+
+def test_the_thresholds_cross_the_eigenvalues_once_at_the_k_of_least_error():
+    random = np.random.default_rng(0)
+    for _ in range(50):
+        eigenvalues, noise = np.sort(random.uniform(1, 9, 20))[::-1], random.uniform(0.5, 4, 20)
+        is_kept = eigenvalues > thresholds(pca.Basis(np.zeros(20), np.eye(20), eigenvalues, 10**12), noise)
+        best = np.append(0, np.cumsum(eigenvalues - 2 * noise)).argmax()
+        assert is_kept.tolist() == [True] * best + [False] * (20 - best)
+
+
+def test_the_noise_along_each_component_is_that_of_a_sample_of_it(clean):
+    noise = add_noise(np.zeros((320, 320, 3)), "correlated:10") @ [[1, 0.5, 0], [0, 1, 0.5], [0, 0, 2]]
+    run = pca.Pipeline([stages.EstimateNoise(noise=noise), stages.Patches(), stages.Fit()]).run(clean)
+    measured = (patches_of(noise) @ run.basis.components.T).var(axis=0)
+    assert np.median(np.abs(np.log(component_noise(run)[:40] / measured[:40]))) < 0.2

@@ -1,5 +1,7 @@
 """`check` on cases whose answer is known."""
 
+import json
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -99,6 +101,8 @@ def test_the_page_wipes_and_zooms_between_before_and_after(open_page, tmp_path, 
     assert page.inner_text("#advice") == found.advice and page.evaluate(on_top) == "After"
     page.fill(".wipe", "70")
     assert page.evaluate(on_top) == "Before"
+    page.mouse.click(box["x"] + 0.3 * box["width"], box["y"] + 60)
+    assert page.evaluate(on_top) == "After"
     page.get_by_role("button", name="2×").click()
     before, after, removed = (
         page.get_by_alt_text(name, exact=True).bounding_box() for name in ("Before", "After", "Removed")
@@ -109,3 +113,9 @@ def test_the_page_wipes_and_zooms_between_before_and_after(open_page, tmp_path, 
 def test_pure_noise_makes_a_page_under_5_mb():
     noisy, other = RANDOM.integers(0, 256, (2, 540, 540, 3), np.uint8)
     assert len(check_page(check(noisy, other, sigma=40)).encode()) < 4_900_000
+
+
+def test_the_command_judges_a_given_sigma_by_the_inputs_own_noise(folder, command):
+    said = json.loads(command("denoise", "noisy.png", "--sigma", 6, "--preset", "fast", "--report", "--json").stdout)
+    assert said["verdict"] == "too little" and "raise the sigma" in said["advice"]
+    assert said["advice"] in (folder / "noisy.denoised.html").read_text(encoding="utf-8")

@@ -50,10 +50,11 @@ class Check(ShownInNotebooks):
     --------
     >>> noisy = np.random.default_rng(0).normal(size=(128, 128))
     >>> pca.check(noisy, noisy / 2, sigma=1)
-    <Check: too little; excess 0.00, left 0.49>
+    <Check: too little; excess 0.00, left 0.48>
     """
 
     run: Run
+    setting: Literal["strength", "sigma", "k"] = "strength"  # the one that the advice names
 
     main_chart = "pcadenoise.report.check.page:map_chart"
 
@@ -87,11 +88,16 @@ class Check(ShownInNotebooks):
     def advice(self) -> str:
         if self.run.noise.is_silent and self.excess:
             return "No noise was found, so what was removed is signal: keep the input."
+        weaker, stronger = (
+            ("raise k", "lower k")
+            if self.setting == "k"
+            else (f"lower the {self.setting}", f"raise the {self.setting}")
+        )
         return {
             "good": "What was removed matches the noise, so there is nothing to change.",
-            "too much": "Detail was removed with the noise: lower the strength or sigma, or raise k.",
-            "too little": f"About {self.left:.0%} of the noise is still there: raise the strength or sigma, or lower k.",
-            "both": "Detail was removed and noise was left: try the default method, with no sigma or k.",
+            "too much": f"Detail was removed with the noise: {weaker}.",
+            "too little": f"About {self.left:.0%} of the noise is still there: {stronger}.",
+            "both": "Detail was removed and noise was left: use the defaults, with a sample of the noise alone.",
         }[self.verdict]
 
     def as_dict(self) -> dict[str, Any]:
@@ -163,8 +169,9 @@ def check(
     return check_run(Pipeline([EstimateNoise(sigma, noise)])(run).replace(result=result))
 
 
-def check_run(run: Run, *, estimate_noise: bool = False) -> Check:
-    """The check of a finished run, against its own noise model or, if that is in doubt, a new estimate."""
-    if estimate_noise:
+def check_run(run: Run, *, is_sigma_given: bool = False) -> Check:
+    """The check of a finished run. A sigma that was given is what is in doubt, so a new estimate judges instead."""
+    is_projection = run.has("basis")
+    if is_sigma_given:
         run = Pipeline([EstimateNoise()])(run).replace(result=run.result)
-    return Check(Pipeline([MeasurePowers()])(run))
+    return Check(Pipeline([MeasurePowers()])(run), "k" if is_projection else "sigma" if is_sigma_given else "strength")

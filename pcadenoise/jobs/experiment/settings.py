@@ -51,6 +51,7 @@ class Settings:
 
     Examples
     --------
+    >>> from pcadenoise.jobs.experiment import Settings
     >>> Settings({"ramp": np.arange(100.0)}, noise="gaussian:5", methods=["fast", np.round]).input_names
     ['ramp']
     """

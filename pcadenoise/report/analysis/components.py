@@ -11,7 +11,7 @@ from pcadenoise.core.errors import check_number
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.spread import spread
 from pcadenoise.jobs.analyse import Analysis
-from pcadenoise.report.display import channel_names, time_axis
+from pcadenoise.report.display import plane_names, time_axis
 from pcadenoise.report.style import MUTED, PALETTE, legend_above, plain
 from pcadenoise.report.traces import Traces
 
@@ -31,7 +31,21 @@ def components_are(analysis: Analysis) -> str:
 
 
 def plot_components(ax: Axes, analysis: Analysis, first: int = 1) -> None:
-    """The components from number `first` on, each scaled to its own largest entry."""
+    """The components from number `first` on, each scaled to its own largest entry.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : Analysis
+    first : int
+        Counted from 1.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> analysis = pca.analyse(np.sin(np.arange(2000) / 9), rates=False)
+    >>> pca.report.plot_components(Figure().add_subplot(), analysis, first=9)
+    """
     run, view = analysis.run, component_view(analysis)
     check_number("first, a component's number,", first, 1, len(analysis.eigenvalues))
     rows = run.basis.components[first - 1 :][:PATCHES_SHOWN]
@@ -48,15 +62,13 @@ def plot_components(ax: Axes, analysis: Analysis, first: int = 1) -> None:
 def component_view(analysis: Analysis) -> Traces | list[tuple[str, list[int]]]:
     """How one component is shown with its channels apart: lanes, or named pictures with their red, green and blue."""
     size, channels, metadata = analysis.run.grid.size, analysis.run.data.channels, analysis.run.source.metadata
-    names = channel_names(metadata, range(channels), with_units=False)
+    names = plane_names(analysis.run.source, range(channels))
     match components_are(analysis):
         case "waveforms":
             times, label = time_axis(np.arange(size[0]), metadata)
             return Traces(-np.ones(channels), np.ones(channels), names, times, f"{label} in the patch")
         case "spectra":
             return Traces(-np.ones(1), np.ones(1), ["Weight"], *_bands(analysis))
-    if channels == 3 and not metadata.get("channel_names"):
-        names = ["Red", "Green", "Blue"]
     apart = [(name if channels > 1 else "", [channel] * 3) for channel, name in enumerate(names)]
     return [("Together", [0, 1, 2]), *apart] if channels == 3 else apart
 

@@ -18,7 +18,19 @@ CODEC_COLOURS = {"compress --psnr": BLUE, "compress -k": SKY, "AVIF": RED, "WebP
 
 
 def plot_error_identity(ax: Axes, analysis: Analysis) -> None:
-    """The variance lost as a line, and the measured projection error as rings on it."""
+    """The variance lost as a line, and the measured projection error as rings on it.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : Analysis
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> analysis = pca.analyse(np.sin(np.arange(2000) / 9), rates=False)
+    >>> pca.report.plot_error_identity(Figure().add_subplot(), analysis)
+    """
     basis = analysis.run.basis
     ranks = np.arange(1, len(basis.eigenvalues) + 1)
     lost = np.array([basis.variance_lost(k) for k in ranks.tolist()])
@@ -39,7 +51,20 @@ def plot_error_identity(ax: Axes, analysis: Analysis) -> None:
 
 
 def plot_measure(ax: Axes, analysis: Analysis, name: str) -> None:
-    """One measure of the steps against k, such as "psnr" or a user's own."""
+    """One measure of the steps against k, such as "psnr" or a user's own.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : Analysis
+    name : str
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> analysis = pca.analyse(np.sin(np.arange(2000) / 9), rates=False)
+    >>> pca.report.plot_measure(Figure().add_subplot(), analysis, "psnr")
+    """
     values = np.array([step.measures.get(name) for step in analysis.steps], dtype=float)
     ax.plot([step.k for step in analysis.steps], values, "o-", color=BLUE)
     component_axis(ax, len(analysis.eigenvalues))
@@ -47,7 +72,20 @@ def plot_measure(ax: Axes, analysis: Analysis, name: str) -> None:
 
 
 def plot_clean_error(ax: Axes, analysis: Analysis) -> None:
-    """The error against the reference, as the signal that is lost plus the noise that is kept."""
+    """The error against the reference, as the signal that is lost plus the noise that is kept.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : Analysis
+        One that was given a reference.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> analysis = pca.analyse(np.sin(np.arange(2000) / 9), reference=np.zeros(2000), rates=False)
+    >>> pca.report.plot_clean_error(Figure().add_subplot(), analysis)
+    """
     error = analysis.clean_error
     if error is None:
         raise PcaDenoiseError("this figure needs clean data: give analyse a reference")
@@ -64,7 +102,19 @@ def plot_clean_error(ax: Axes, analysis: Analysis) -> None:
 
 
 def plot_rates(ax: Axes, analysis: Analysis) -> None:
-    """The PSNR of real compressed files against their size. Exact files have no PSNR and are left out."""
+    """The PSNR of real compressed files against their size. Exact files have no PSNR and are left out.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : Analysis
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> analysis = pca.analyse(np.sin(np.arange(2000) / 9), k=2)
+    >>> pca.report.plot_rates(Figure().add_subplot(), analysis)
+    """
     for marker, (codec, colour) in zip(itertools.cycle(MARKERS), CODEC_COLOURS.items()):
         points = sorted((rate.bytes, rate.psnr) for rate in analysis.rates if rate.codec == codec and rate.psnr)
         if points:
@@ -77,17 +127,57 @@ def plot_rates(ax: Axes, analysis: Analysis) -> None:
 
 
 def plot_original(ax: Axes, analysis: Analysis) -> None:
-    """The excerpt of the input."""
+    """The excerpt of the input.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : Analysis
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> analysis = pca.analyse(np.sin(np.arange(2000) / 9), rates=False)
+    >>> pca.report.plot_original(Figure().add_subplot(), analysis)
+    """
     display_of(analysis).draw(ax, analysis.run.excerpt.shown(analysis.run.data))
 
 
 def plot_reconstruction(ax: Axes, analysis: Analysis, k: int | None = None) -> None:
-    """The excerpt as rebuilt from `k` components."""
+    """The excerpt as rebuilt from `k` components.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : Analysis
+    k : int, optional
+        One of the steps; by default, the chosen k.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> analysis = pca.analyse(np.sin(np.arange(2000) / 9), rates=False)
+    >>> pca.report.plot_reconstruction(Figure().add_subplot(), analysis, k=1)
+    """
     display_of(analysis).draw(ax, analysis.step(k).shown)
 
 
 def plot_error_map(ax: Axes, analysis: Analysis, k: int | None = None) -> None:
-    """Where in the excerpt the reconstruction from `k` components misses."""
+    """Where in the excerpt the reconstruction from `k` components misses.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : Analysis
+    k : int, optional
+        One of the steps; by default, the chosen k.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> analysis = pca.analyse(np.sin(np.arange(2000) / 9), rates=False)
+    >>> pca.report.plot_error_map(Figure().add_subplot(), analysis, k=1)
+    """
     error, label = analysis.step(k).error, "Error (RMS over channels)"
     if error.ndim == 1:
         samples = analysis.run.excerpt.region.start[0] + np.arange(len(error))

@@ -54,7 +54,7 @@ def report_page(analysis: Analysis, name: str = "Array", charts: Sequence[Chart]
 
     Examples
     --------
-    >>> report_page(pca.analyse(np.sin(np.arange(2000) / 9), rates=False), "Sine")[:15]
+    >>> pca.report.report_page(pca.analyse(np.sin(np.arange(2000) / 9), rates=False), "Sine")[:15]
     '<!doctype html>'
     """
     run, slider, charts = analysis.run, Slider.of(analysis), charts or report_charts(analysis)

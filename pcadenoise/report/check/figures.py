@@ -7,7 +7,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.jobs.check import Check
-from pcadenoise.report.display import OVERVIEW_SIDE, Picture, channel_names, display_for, time_axis
+from pcadenoise.report.display import OVERVIEW_SIDE, Picture, display_for, plane_names, time_axis
 from pcadenoise.report.style import BLUE, GREEN, INK, MUTED, RED, legend_above, log_axis, plain
 
 MAP_TOP = 1.0  # the excess that is drawn at full strength: as much detail removed as there was noise
@@ -19,7 +19,19 @@ CHANNEL_COLOURS = (RED, GREEN, BLUE, INK)
 
 
 def plot_residual_spectrum(ax: Axes, check: Check) -> None:
-    """The power of the input, of what was removed and of the noise model, against frequency."""
+    """The power of the input, of what was removed and of the noise model, against frequency.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    check : Check
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> noisy = np.random.default_rng(0).normal(size=(64, 64))
+    >>> pca.report.plot_residual_spectrum(Figure().add_subplot(), pca.check(noisy, noisy / 9, sigma=1))
+    """
     frequencies, count = check.run.meter.frequencies, min(max(check.block), SPECTRUM_POINTS)
     rings = np.where(frequencies > 0, np.ceil(frequencies * count - 0.5).clip(1), 0).astype(int)
     members = np.bincount(rings)
@@ -39,9 +51,21 @@ def plot_residual_spectrum(ax: Axes, check: Check) -> None:
 
 
 def plot_residual_level(ax: Axes, check: Check) -> None:
-    """The standard deviation of what was removed against brightness, beside the noise model's."""
+    """The standard deviation of what was removed against brightness, beside the noise model's.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    check : Check
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> noisy = np.random.default_rng(0).normal(size=(64, 64))
+    >>> pca.report.plot_residual_level(Figure().add_subplot(), pca.check(noisy, noisy / 9, sigma=1))
+    """
     channels = check.run.meter.shown
-    names = channel_names(check.run.source.metadata, channels, with_units=False)
+    names = plane_names(check.run.source, channels)
     colours = CHANNEL_COLOURS if len(channels) > 1 else (BLUE,)
     for sums, name, colour in zip(check.run.powers.levels.swapaxes(0, 1), names, colours, strict=False):
         # Neighbouring bins are joined into groups of about equal counts.
@@ -58,7 +82,19 @@ def plot_residual_level(ax: Axes, check: Check) -> None:
 
 
 def plot_excess_map(ax: Axes, check: Check) -> None:
-    """Where more than noise was removed: over the picture or a stack's worst slice, or along a signal."""
+    """Where more than noise was removed: over the picture or a stack's worst slice, or along a signal.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    check : Check
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> noisy = np.random.default_rng(0).normal(size=(64, 64))
+    >>> pca.report.plot_excess_map(Figure().add_subplot(), pca.check(noisy, noisy / 9, sigma=1))
+    """
     run, place, label = check.run, worst_place(check), "Excess ÷ noise"
     dimensions = min(2, len(check.block))
     excess, step = _thinned(check.excess_map[place[:-dimensions]])

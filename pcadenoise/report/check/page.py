@@ -32,7 +32,7 @@ def check_page(check: Check, name: str = "Array") -> str:
     Examples
     --------
     >>> noisy = np.random.default_rng(0).normal(size=(64, 64))
-    >>> "still there" in check_page(pca.check(noisy, noisy / 2))
+    >>> "still there" in pca.report.check_page(pca.check(noisy, noisy / 2))
     True
     """
     run, place, metadata = check.run, figures.worst_place(check), check.run.source.metadata

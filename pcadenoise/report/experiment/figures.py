@@ -18,7 +18,21 @@ MOST_DOTS = 30  # for one method; of more inputs, evenly ranked ones are drawn
 
 
 def plot_ranking(ax: Axes, experiment: Experiment, noise: str | None = None) -> None:
-    """Each method's mean gain over the noisy input, at its best setting, with a dot for each input."""
+    """Each method's mean gain over the noisy input, at its best setting, with a dot for each input.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    experiment : Experiment
+    noise : str, optional
+        One of its noises; by default, the first.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> experiment = pca.run_experiment([np.sin(np.arange(2000) / 9)], methods=["top-k"], k=[2, 5])
+    >>> pca.report.plot_ranking(Figure().add_subplot(), experiment)
+    """
     leaders, low, high = _leaders(experiment, noise), 0.0, 0.0
     for row, standing in enumerate(leaders):
         gains = np.nan_to_num(standing.gains, posinf=0)
@@ -36,7 +50,21 @@ def plot_ranking(ax: Axes, experiment: Experiment, noise: str | None = None) -> 
 
 
 def plot_psnr_against_k(ax: Axes, experiment: Experiment, noise: str | None = None) -> None:
-    """A curve for each projection and patch size, against level lines for the best other method and the input."""
+    """A curve for each projection and patch size, against level lines for the best other method and the input.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    experiment : Experiment
+    noise : str, optional
+        One of its noises; by default, the first.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> experiment = pca.run_experiment([np.sin(np.arange(2000) / 9)], methods=["top-k"], k=[2, 5])
+    >>> pca.report.plot_psnr_against_k(Figure().add_subplot(), experiment)
+    """
     ranking, curves = _ranking(experiment, noise), defaultdict(list)
     for standing in ranking:
         if standing.mean("k") and len(standing.trials) == len(ranking[0].trials):
@@ -55,7 +83,21 @@ def plot_psnr_against_k(ax: Axes, experiment: Experiment, noise: str | None = No
 
 
 def plot_psnr_against_time(ax: Axes, experiment: Experiment, noise: str | None = None) -> None:
-    """Each method at its best setting: higher and further left is better."""
+    """Each method at its best setting: higher and further left is better.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    experiment : Experiment
+    noise : str, optional
+        One of its noises; by default, the first.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> experiment = pca.run_experiment([np.sin(np.arange(2000) / 9)], methods=["top-k"], k=[2, 5])
+    >>> pca.report.plot_psnr_against_time(Figure().add_subplot(), experiment)
+    """
     for standing in _leaders(experiment, noise):
         look = _look(experiment, standing)
         ax.plot(
@@ -75,7 +117,19 @@ def plot_psnr_against_time(ax: Axes, experiment: Experiment, noise: str | None =
 
 
 def plot_gain_by_noise(ax: Axes, experiment: Experiment) -> None:
-    """Each method's gain under each noise, at its best setting for that noise."""
+    """Each method's gain under each noise, at its best setting for that noise.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    experiment : Experiment
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> experiment = pca.run_experiment([np.sin(np.arange(2000) / 9)], methods=["top-k"], k=[2, 5])
+    >>> pca.report.plot_gain_by_noise(Figure().add_subplot(), experiment)
+    """
     noises, points = list(rankings(experiment)), defaultdict(list)
     for row, noise in enumerate(noises):
         for standing in best_of_each_method(_ranking(experiment, noise)):

@@ -32,7 +32,7 @@ def write_experiment(experiment: Experiment, folder: str | Path) -> None:
 
     Examples
     --------
-    >>> write_experiment(pca.run_experiment([np.sin(np.arange(2000) / 20)], methods=["wavelet"]), "sine")
+    >>> pca.report.write_experiment(pca.run_experiment([np.sin(np.arange(2000) / 20)], methods=["wavelet"]), "sine")
     """
     folder, page = Path(folder), experiment_page(experiment)
     folder.mkdir(parents=True, exist_ok=True)
@@ -43,7 +43,21 @@ def write_experiment(experiment: Experiment, folder: str | Path) -> None:
 
 
 def experiment_page(experiment: Experiment) -> str:
-    """The experiment as one self-contained HTML page."""
+    """The experiment as one self-contained HTML page.
+
+    Parameters
+    ----------
+    experiment : Experiment
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> "Ranking" in pca.report.experiment_page(pca.run_experiment([np.sin(np.arange(2000) / 20)], methods=["wavelet"]))
+    True
+    """
     settings, trials, ranked = experiment.settings, experiment.trials, rankings(experiment)
     shown = dict(list(ranked.items())[:MOST_NOISES])
     cases, tried = list(dict.fromkeys(trial.case for trial in trials)), {trial.method for trial in trials}

@@ -62,5 +62,14 @@ for (const viewer of document.querySelectorAll(".viewer")) {
 
   for (const wipe of all("input.wipe")) {
     wipe.addEventListener("input", () => viewer.style.setProperty("--wipe", `${wipe.value}%`));
+    const wiped = viewer.querySelector(".wiped");
+    for (const type of ["pointerdown", "pointermove"]) {
+      wiped.addEventListener(type, event => {
+        if (!event.buttons || viewer.classList.contains("zoomed")) return; // dragging a zoomed view pans it
+        const { left, width } = wiped.getBoundingClientRect();
+        wipe.value = 100 * (event.clientX - left) / width;
+        wipe.dispatchEvent(new Event("input"));
+      });
+    }
   }
 }
