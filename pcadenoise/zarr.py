@@ -168,11 +168,11 @@ def write_compressed(path: str | Path, data: Any, *, force: bool = False, **rate
     codec = Codec(**rate)
     is_lossless = codec.rate == {"max_error": 0}
     if is_denoised:
-        from pcadenoise.jobs.denoise import denoising_pipeline
+        from pcadenoise.jobs.denoise import denoising_run
 
-        record = denoising_pipeline().run(record).record()
-    if is_denoised or not is_lossless:
-        record = io.with_provenance(record, "compress", denoise=is_denoised, **rate)
+        record = denoising_run(record).record()
+    if not is_lossless:
+        record = io.with_provenance(record, "compress", **rate)
     header = record.metadata.get("zarr", {}) | {"codec": codec.to_dict()}
     io.write(path, record.replace(metadata=record.metadata | {"zarr": header}), force=force)
     size = sum(file.stat().st_size for file in Path(path).rglob("*") if file.is_file())

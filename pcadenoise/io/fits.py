@@ -74,7 +74,7 @@ def read(path: Path) -> Data:
             samples: Any = unit.data.astype(dtype, copy=False)
         else:
             samples = RawArray(plain, unit.fileinfo()["datLoc"], unit.shape, dtype, ">").checked()
-        _carry_other_units(plain, units, chosen, metadata)
+        _carry_other_units(plain, chosen, metadata)
         scale, zero, blank = header.get("BSCALE", 1), header.get("BZERO", 0), header.get("BLANK")
         if dtype.kind != "f" and scale == 1 and zero == FLIPPED.get(_other_sign(dtype).name):
             samples, blank = Recoded(samples, _other_sign(dtype), _flip), blank if blank is None else blank + int(zero)
@@ -143,9 +143,9 @@ def _chosen(units: Any, path: Path) -> int:
     return found[0]
 
 
-def _carry_other_units(plain: Path, units: Any, chosen: int, metadata: dict[str, Any]) -> None:
+def _carry_other_units(plain: Path, chosen: int, metadata: dict[str, Any]) -> None:
     room = MOST_CARRIED_BYTES
-    with plain.open("rb") as file:
+    with plain.open("rb") as file, fits.open(plain, memmap=False, disable_image_compression=True) as units:
         for index, unit in enumerate(units):
             place, label = unit.fileinfo(), f"unit {unit.name or index}"
             size = place["datLoc"] + place["datSpan"] - file.seek(place["hdrLoc"])

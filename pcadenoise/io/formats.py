@@ -68,7 +68,7 @@ GENERAL = (
     Format("flac", (".flac",), rb"fLaC"),
     Format("csv", (".csv", ".tsv"), options=CSV_OPTIONS, module_name="delimited"),
     Format("npy", (".npy",)),
-    Format("envi", (".hdr",), extra="envi"),
+    Format("envi", (".hdr",)),
     Format("zarr", (".zarr", ".ome.zarr"), extra="zarr"),
 )
 # These are never offered as alternatives, so that no refusal has to import their libraries.
@@ -163,7 +163,7 @@ def identify(path: Path) -> Format:
         return by_name
     matches = (each for each in FORMATS.values() if each.signature and re.match(each.signature, head, re.DOTALL))
     if found := next(matches, None):
-        return found
+        return FORMATS[CAMERA_RAW] if found.name == "tiff" and found.load().is_camera_raw(path) else found
     if by_name is None and (header := path.with_suffix(".hdr")).is_file():
         raise PcaDenoiseError(f"{path.name} holds an ENVI cube's samples; give its header, {header.name}")
     return named(path)

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +15,8 @@ from zarr.storage import LocalStore
 from pcadenoise.core.arrays import Array, Key, Shape
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.core.layout import LazySamples
+from pcadenoise.core.regions import plan_tile
 from pcadenoise.io import ome_zarr, zarr_groups
 from pcadenoise.io.attributes import CALIBRATION, axes_or_guess, no_data_among
 from pcadenoise.io.carried import EVERYTHING, carried, leave_out
@@ -26,6 +28,7 @@ HOLDS = EVERYTHING
 OURS = "pcadenoise"  # the attribute that holds the axes, and the metadata from other formats
 STORED_ELSEWHERE = ("zarr", "zarr_attributes", "bare", "left_out", "carried")
 BYTES = "base64"
+LEAST_HALVED = 2**17  # samples; fewer are coded in hundredths of a second
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ def write(path: Path, data: Data) -> None:
             zarr_groups.restore_siblings(path, data.metadata, as_zarr_3=version != header.get("version", 3))
     is_variable = bool(member) and not image
     fill = _fill_value(data, is_masked_by_fill=is_variable and version == 2)
-    samples = in_tiles(data)
+    samples = _in_two_tiles_or_more(data) if codec else in_tiles(data)
     array = zarr.create_array(
         LocalStore(path),
         name=ome_zarr.level_of(image) if image else member or None,
@@ -160,6 +163,15 @@ def _attributes(data: Data, names: list[Any], version: int) -> dict[str, Any]:
         metadata["carried"] = foreign
     ours = {"axes": data.axes, "names": names, "alpha": data.alpha, "metadata": metadata}
     return attributes | {OURS: json.loads(json.dumps(ours, default=_as_text))}
+
+
+def _in_two_tiles_or_more(data: Data) -> LazySamples:
+    """The codec gives a chunk one thread, so a lone tile is halved, as a .pcaz file's is."""
+    samples, count = in_tiles(data), math.prod(data.shape)
+    tiled = samples.tiled
+    if not tiled.stored or tiled.tile_count > 1 or count < LEAST_HALVED:
+        return samples
+    return replace(samples, tiled=tiled.retiled(plan_tile(tiled.space, tiled.channels, count * 2 // 3)))
 
 
 def _coded_by(codec: dict[str, Any], data: Data) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from PIL import Image
 import pcadenoise as pca
 from pcadenoise import io
 
-SAMPLES = Path(__file__).parent / "samples"
+TURNED = Path(__file__).parents[2] / "images" / "cameras" / "phone.heic"
+DEEP = Path(__file__).parent / "samples" / "deep.heic"
 CAMERA_FROM_XYZ = (6722, -635, -963, -4287, 12460, 2028, -908, 2162, 5668)  # in ten-thousandths
 
 
@@ -67,18 +68,18 @@ def test_a_raw_file_is_denoised_into_a_deep_colour_tiff(command, noise):
 
 def test_a_heic_photo_is_upright_once_and_becomes_a_png(command):
     """It is stored as red over blue, 96 wide, to be turned a quarter clockwise."""
-    command("denoise", SAMPLES / "turned.heic", "--strength", 0, "-o", "./")
-    with Image.open("turned.denoised.png") as picture:
-        assert (picture.size, picture.getexif().get(274, 1), picture.getexif()[315]) == ((64, 96), 1, "SECRET")
+    command("denoise", TURNED, "--strength", 0, "-o", "./")
+    with Image.open("phone.denoised.png") as picture:
+        assert (picture.size, picture.getexif().get(274, 1), picture.getexif()[315]) == ((64, 96), 1, "the artist")
         np.testing.assert_allclose(np.asarray(picture)[48, [8, 56]], [[0, 0, 255], [255, 0, 0]], atol=4)
-    command("denoise", SAMPLES / "turned.heic", "--strength", 0, "--strip", "-o", "bare.png")
-    assert b"SECRET" not in Path("bare.png").read_bytes()
-    assert "only read" in command("denoise", SAMPLES / "turned.heic", "-o", "b.heic", status=1).output
+    command("denoise", TURNED, "--strength", 0, "--strip", "-o", "bare.png")
+    assert b"the artist" not in Path("bare.png").read_bytes()
+    assert "only read" in command("denoise", TURNED, "-o", "b.heic", status=1).output
 
 
 def test_a_deep_heic_keeps_its_depth_gamut_and_alpha():
     """It is a grey ramp of 10 bits in Display P3, whose lower half is transparent."""
-    data = pca.read(SAMPLES / "deep.heic")
+    data = pca.read(DEEP)
     assert (data.dtype, data.alpha, data.metadata["cicp"][0]) == (np.uint16, True, 12)
     np.testing.assert_allclose(data.samples[8, :, 1], np.linspace(0, 65535, 64), atol=400)
     assert data.samples[[8, 56], 8, 3].tolist() == [65535, 0]
@@ -87,7 +88,7 @@ def test_a_deep_heic_keeps_its_depth_gamut_and_alpha():
 @pytest.mark.parametrize("name", ["a.dng", "a.heic"])
 def test_a_file_cut_short_gives_one_line(tmp_path, name):
     make_dng(tmp_path / "whole", scene())
-    content = (tmp_path / "whole" if name == "a.dng" else SAMPLES / "turned.heic").read_bytes()
+    content = (tmp_path / "whole" if name == "a.dng" else TURNED).read_bytes()
     (tmp_path / name).write_bytes(content[: len(content) * 9 // 10])
     with pytest.raises(pca.PcaDenoiseError, match=r"^cannot read a\.[^\n]*$"):
         pca.read(tmp_path / name)
