@@ -1,34 +1,71 @@
 """The presets for signals."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from pcadenoise.denoising.channels import Rotate
-from pcadenoise.denoising.combinations import Blend, Each, Pyramid, Split
+from scipy.ndimage import uniform_filter1d
+
+from pcadenoise.denoising.channels import Rotate, Subspace
+from pcadenoise.denoising.combinations import Each, Pyramid, Split
 from pcadenoise.denoising.engine import Recipe
 from pcadenoise.denoising.estimators import Estimator, Peel
-from pcadenoise.denoising.stationary import Stationary
+from pcadenoise.denoising.matrices import Floats
+from pcadenoise.denoising.passes import Passes
+from pcadenoise.denoising.planes import Planes
+from pcadenoise.denoising.sound import Coloured
+from pcadenoise.denoising.stationary import MOST_JOINT, Stationary
 from pcadenoise.denoising.weighing import Weigh
 from pcadenoise.noise.model import NoiseModel
 
-# Signals. Which of these suits is found from the data: rhythms (EEG), tones (sound), or recurring shapes (ECG).
-RHYTHMS = Stationary(256, pool=(61, 5), level=1.1)
-BURSTS = Stationary(256, pool=(7, 3), level=1.3)
-TONES = Stationary(2048, pool=(3, 3), level=1.7)
+MEAN_REACH = 4097  # samples: the mean of so many holds next to no noise
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """The pilot, with what `estimator` finds in the rest of the samples."""
+
+    estimator: Estimator
+
+    def __call__(self, noisy: Planes) -> Floats:
+        return noisy.guide + self.estimator(Planes(noisy.samples - noisy.guide))
+
+
+def local_mean(noisy: Planes) -> Floats:
+    """Shrinking takes from a level that is faint beside the noise, as that of sparse counts is. This gives it back."""
+    return uniform_filter1d(uniform_filter1d(noisy.samples, MEAN_REACH), MEAN_REACH)
+
+
+# White noise. Which estimator suits is found from the data: rhythms (EEG), tones (sound) or recurring shapes (ECG).
+RHYTHMS = Stationary(256, pool=(61, 5), level=1.15, context=None)
+BURSTS = Stationary(256, pool=(7, 3), level=1.1)
+TONES = Stationary(2048, pool=(3, 3), level=1.4)
 CLICKS = Stationary(32, pool=(3, 1), level=2.0)
-SHAPES = Peel(((48,),) * 4, region=(2**16,), size=96, step=2, level=0.35, first_size=256, first_level=0.6)
-# At half rate a patch spans twice the time. Only the first few components of the channels repay the search.
-LONG_SHAPES = Split(Pyramid(BURSTS, Each(SHAPES, 2), reach=9), CLICKS, count=4)
-LONGER_SHAPES = Pyramid(
-    Each(replace(SHAPES, patches=((24,),) * 4), 2), Each(replace(SHAPES, patches=((64,),) * 4, step=1), 2), reach=9
+SHORT, MEDIUM, LONG = (
+    Each(Peel(((length,),) * 4, region=(2**16,), size=96, step=step, level=0.35, first_size=256, first_level=0.6), 2)
+    for length, step in ((24, 2), (48, 2), (64, 1))
 )
-SIGNAL: dict[str, Estimator] = {
+# At half rate a patch spans twice the time. Only the first few components of the channels repay the search for shapes.
+WHITE: dict[str, Estimator] = {
     "fast": Weigh((RHYTHMS, TONES, CLICKS)),
-    "default": Weigh((RHYTHMS, BURSTS, TONES), slow=LONG_SHAPES),
-    "best": Weigh((RHYTHMS, BURSTS, TONES, Split(LONGER_SHAPES, CLICKS, count=8))),
+    "default": Weigh((RHYTHMS, BURSTS, TONES), slow=Split(Pyramid(BURSTS, MEDIUM, reach=9), CLICKS, count=4)),
+    "best": Weigh((RHYTHMS, BURSTS, TONES, Split(Pyramid(SHORT, LONG, reach=9), CLICKS, count=8))),
 }
-COLOURED_SIGNAL = Blend(TONES, BURSTS, 0.3)  # hum and rumble have too few degrees of freedom to weigh estimators by
+
+# Coloured noise. Hum and rumble have too few degrees of freedom to weigh estimators by.
+COLOURED = {
+    "fast": Coloured((1024,)),
+    "default": Coloured((512, 2048)),
+    "best": Coloured((256, 512, 1024, 2048)),
+}
+
+# With very many channels, what they share is estimated first. This then finds what one has alone, such as a spike.
+OWN_EVENTS = Each(Stationary(64, pool=(3, 3), level=1.7), 4 * MOST_JOINT)
 
 
 def signal_recipe(preset: str, noise: NoiseModel) -> Recipe:
-    signal = SIGNAL[preset] if noise.is_white else COLOURED_SIGNAL
-    return Recipe(Each(Rotate(signal), 64), halo=(2048,), positions=2**19, values=2**20)
+    if not noise.is_white:
+        coloured = Each(replace(COLOURED[preset], tracked=bool(noise.pauses)), MOST_JOINT)
+        return Recipe(Passes(coloured, Remainder(local_mean)), halo=(2**14,), positions=2**20, values=2**19)
+    white = Each(Rotate(WHITE[preset]), MOST_JOINT)
+    if noise.channels > MOST_JOINT:
+        return Recipe(Passes(Subspace(white), Remainder(OWN_EVENTS)), halo=(64,), positions=2**19)
+    return Recipe(Passes(white, Remainder(local_mean)), halo=(2048,), positions=2**19, values=2**20)

@@ -1,57 +1,60 @@
-"""PCA of long windows of a steady signal, such as sound.
-
-While a signal's statistics stay the same, its windows have sinusoids for eigenvectors and its power spectrum for
-eigenvalues. So a Fourier transform projects them, at lengths where fitting a basis would take more data than there is.
-"""
+"""PCA of long windows of a steady signal in white noise."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import irfft, rfft
 from scipy.ndimage import uniform_filter
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import eigen
 from pcadenoise.denoising.matrices import Floats
-from pcadenoise.denoising.planes import NOISE_FLOOR, Planes
+from pcadenoise.denoising.planes import Planes
+from pcadenoise.denoising.windows import from_scores, power_of, window_scores
 
-OVERLAPS = 4  # windows over each sample
 FIT_PER_CHANNEL = 8  # scores in a band; components that are fitted to fewer follow the noise
+MOST_JOINT = 64  # channels; between more, fitting the components of every band costs more than all else
+SHORTEST = 16  # samples in a window, however short the signal
+OPENING = (1.45, 1.8)  # the mean power of a score's context, over which it comes to be kept; noise has 1 ± 0.15
+LONE_PEAK = 4.0  # times the level: a score this strong needs no context
 
 
 @dataclass(frozen=True)
 class Stationary:
-    """Shrink each window's scores by 1 − level σ²/λ, with λ their mean power over `pool` (windows, frequencies)."""
+    """Shrink each window's scores by 1 − level σ²/λ, with λ their mean power over `pool` (windows, frequencies).
+
+    Noise passes that level now and then, which would leave brief tones that are heard as warbling. So a score is
+    dropped unless its wider `context` holds signal too.
+    """
 
     length: int
     pool: tuple[int, int]
     level: float
+    context: tuple[int, int] | None = (7, 17)
 
     def __call__(self, noisy: Planes) -> Floats:
-        hop = self.length // OVERLAPS
-        taper = np.sin(np.pi * (np.arange(self.length, dtype=np.float32) + 0.5) / self.length)
-        padded = np.pad(noisy.samples, ((0, 0), (self.length, self.length + hop)), "symmetric")
-        scores = rfft(sliding_window_view(padded, self.length, axis=1)[:, ::hop] * taper)
-        noise = (self.level * _noise_power(noisy, taper)).astype(np.float32)
-        if len(noisy) > 1 and noisy.correlation is None:
-            for band in _bands(scores, noisy.space[0] / self.length):
-                band[...] = self._shrink_components(band, noise)
-        else:
-            scores = self._shrink(scores, noise)
-        windows = irfft(scores) * (taper * hop / np.square(taper).sum())
-        return _overlap_add(windows)[:, self.length : self.length + noisy.space[0]]
+        (samples,) = noisy.space
+        length = min(self.length, max(SHORTEST, 2 ** samples.bit_length()))
+        scores = window_scores(noisy.samples, length)
+        if not 1 < len(noisy) <= MOST_JOINT:
+            return from_scores(self._shrink(scores), samples)
+        for band in _bands(scores, samples / length):
+            band[...] = self._shrink_components(band)
+        return from_scores(scores, samples)
 
-    def _shrink(self, scores: Array, noise: Array) -> Array:
-        power = uniform_filter(np.square(scores.real) + np.square(scores.imag), (1, *self.pool))
-        return scores * (1 - noise / np.maximum(power, noise))
+    def _shrink(self, scores: Array) -> Array:
+        power = np.maximum(uniform_filter(power_of(scores), (1, *self.pool)), 0)
+        gains = 1 - self.level / np.maximum(power, self.level)
+        if self.context:
+            around = (uniform_filter(power, (1, *self.context)) - OPENING[0]) / (OPENING[1] - OPENING[0])
+            gains *= np.clip(np.maximum(around, power / self.level - LONE_PEAK), 0, 1)
+        return scores * gains
 
-    def _shrink_components(self, band: Array, noise: Array) -> Array:
+    def _shrink_components(self, band: Array) -> Array:
         """Shrink along the principal components of the channels, which differ from band to band as sources do."""
         rows = np.ascontiguousarray(band).reshape(len(band), -1).view(np.float32)
         components = eigen((rows @ rows.T).astype(float))[0].astype(np.float32)
-        shrunk = self._shrink((components @ rows).view(np.complex64).reshape(band.shape), noise)
+        shrunk = self._shrink((components @ rows).view(np.complex64).reshape(band.shape))
         return (components.T @ shrunk.reshape(len(band), -1).view(np.float32)).view(np.complex64).reshape(band.shape)
 
 
@@ -63,23 +66,3 @@ def _bands(scores: Array, independent_windows: float) -> list[Array]:
     while (edge := max(edges[-1] + least, round(edges[-1] * math.sqrt(2)))) <= frequencies - least:
         edges.append(edge)
     return np.split(scores, edges[1:], axis=2)
-
-
-def _noise_power(noisy: Planes, taper: Floats) -> Array:
-    """(channels, 1, frequencies), or one number for white noise: the variance of the noise's scores."""
-    energy = np.square(taper).sum()
-    if noisy.correlation is None:
-        return energy
-    lags = np.arange(noisy.correlation.shape[1]) - noisy.correlation.shape[1] // 2
-    shared = np.pad(np.correlate(taper, taper, "full")[len(taper) - 1 :], (0, len(lags)))[np.abs(lags)]
-    waves = np.cos(2 * np.pi * np.outer(lags, np.fft.rfftfreq(len(taper))))
-    return np.maximum(noisy.correlation * shared @ waves, NOISE_FLOOR * energy)[:, None]
-
-
-def _overlap_add(windows: Floats) -> Floats:
-    channels, count, length = windows.shape
-    hops = windows.reshape(channels, count, OVERLAPS, length // OVERLAPS)
-    signal = np.zeros((channels, count + OVERLAPS - 1, hops.shape[-1]), np.float32)
-    for part in range(OVERLAPS):
-        signal[:, part : part + count] += hops[:, :, part]
-    return signal.reshape(channels, -1)

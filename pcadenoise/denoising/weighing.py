@@ -49,7 +49,9 @@ class Trial:
         overlaps = offers @ offers.mT
         ridge = RIDGE + 1e-9 * np.trace(overlaps, axis1=1, axis2=2)[:, None, None]
         shifts = np.linalg.solve(overlaps + ridge * np.eye(count), offers @ (self.samples - mean).mT - extra).mT
-        return shifts + (1 - shifts.sum(axis=2, keepdims=True)) / count
+        # A negative weight would go beyond the estimates, which does much harm if the noise's level is a little off.
+        weights = np.maximum(shifts + (1 - shifts.sum(axis=2, keepdims=True)) / count, 0)
+        return weights / weights.sum(axis=2, keepdims=True)
 
     def blend(self) -> Floats:
         """(channels, 1, positions)."""

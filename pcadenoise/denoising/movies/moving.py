@@ -72,8 +72,7 @@ class MovingScene:
         trial = Trial.of(self._estimates, excerpt)
         if excerpt.shape == noisy.samples.shape:
             return trial.blend().reshape(excerpt.shape)
-        weights = np.maximum(trial.weights[:, 0], 0).astype(np.float32)  # elsewhere, extrapolating may not pay
-        weights /= weights.sum(axis=1, keepdims=True)
+        weights = trial.weights[:, 0].astype(np.float32)
         if weights[0, 0] > NEARLY_ALL:
             return Each(self.volume)(noisy)
         return sum(map(np.multiply, weights.T[..., None, None, None], self._estimates(noisy)), np.zeros(1, np.float32))

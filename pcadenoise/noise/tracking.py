@@ -1,0 +1,155 @@
+"""Follow the noise of a recording through time, from its pauses and from the frequencies that the signal leaves free.
+
+The quietest windows give a first spectrum. Whatever is not far above it then counts as noise too, much as in Cohen's
+minima-controlled averaging (2003), but looking both ways in time. Every recording has quietest windows, so each stretch
+is also judged on whether they are really pauses.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import rfft
+from scipy.ndimage import maximum_filter1d, median_filter, percentile_filter, uniform_filter
+
+from pcadenoise.core.arrays import Array
+
+WINDOW, HOP = 1024, 256  # samples: under the length of a short pause at 8 kHz, and resolving a voice at 48 kHz
+CELL = 16  # windows that share a spectrum
+STRETCH = 512  # windows in which speech is sure to pause
+BANDS = np.unique(np.r_[0, np.geomspace(6, WINDOW // 2 + 1, 20).astype(int)])  # edges, about a third of an octave apart
+QUIETEST, LASTING = 3, 9  # the first pauses: this percentage of a stretch's runs of so many windows
+REACH = 3  # cells, over which a measurement's weight falls to a quarter
+ROUNDS = 3
+FREE, FREE_WEIGHT = 5.0, 0.3  # a frequency under this many times the noise is measured, with this of a pause's weight
+OUTLIER = 8.0  # times the noise: a click or a breath in a pause counts as no more
+STEADY, ACTIVE = 0.12, 0.5  # a window's activity is the mean over the bands of log(power / twice the noise), if above 0
+
+# Evidence of pauses. Rhythms and vibration lack the first two, and music the last two.
+LEAST_ACTIVE = 0.15  # of the windows
+LEAST_CONTRAST = 6.0  # dB from the noise up to the signal, at the frequencies where the signal is
+MOST_TONAL = 0.8  # of the pauses' power may lie in tones,
+TONE_WINDOW, TONE_PEAK = 8 * WINDOW, 10.0  # which in windows of this length stand this far above their surroundings.
+RUMBLE = 1 / 96  # The lowest share of the band does not count: rooms and vehicles resonate there
+
+# A good recording has some rumble, which masks nothing. Where the mean of its contrast and its signal-to-noise ratio
+# rises through this range in dB, the power that may be removed falls through that range, in dB from the signal's.
+CLEAN, REMOVABLE = (22.0, 27.0), (-12.0, -33.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked:
+    """The noise's `power` (channels, cells, frequencies from 0 to Nyquist), scaled so that its mean is the variance.
+
+    `pauses` (cells,) is each cell's share of pauses, and `is_trusted` whether its stretch gives evidence of them.
+    """
+
+    power: Array
+    pauses: Array
+    is_trusted: Array
+
+
+def track_noise(signal: Array, least_contrast: float = LEAST_CONTRAST) -> Tracked:
+    """For finite (channels, samples) of at least `WINDOW` samples."""
+    signal = (signal - signal.mean(axis=1, keepdims=True)).astype(np.float32)
+    windows = sliding_window_view(signal, WINDOW, axis=1)[:, ::HOP]
+    power = _power(windows)
+    noise, is_pause, activity = _follow(power, _is_live(signal)[: power.shape[1]])
+    firsts = np.arange(0, len(is_pause), CELL)
+    is_trusted = np.zeros(len(firsts), bool)
+    for cells in np.array_split(np.arange(len(firsts)), max(1, round(len(is_pause) / STRETCH))):
+        span = slice(cells[0] * CELL, (cells[-1] + 1) * CELL)
+        levels = _Levels(power[:, span].mean(axis=1, dtype=float), noise[:, cells].mean(axis=1, dtype=float))
+        is_trusted[cells] = (
+            np.mean(activity[span] > ACTIVE) >= LEAST_ACTIVE
+            and levels.contrast >= least_contrast
+            and _tonal_share(signal[:, span.start * HOP : span.stop * HOP + WINDOW], is_pause[span]) <= MOST_TONAL
+        )
+        noise[:, cells] = np.minimum(noise[:, cells], levels.ceiling())
+    return Tracked(noise, np.add.reduceat(is_pause, firsts) / np.diff(firsts, append=len(is_pause)), is_trusted)
+
+
+def _follow(power: Array, is_live: Array) -> tuple[Array, Array, Array]:
+    """From (channels, windows, frequencies): the noise by cell, which windows are pauses, and each one's activity."""
+    smooth = np.maximum(uniform_filter(power, (1, 3, 3)), power.mean() * 1e-14 + np.finfo(np.float32).tiny)
+    is_pause = is_live & _is_quietest(smooth, is_live)
+    noise = np.exp(_local_mean(np.log(smooth), is_pause[None, :, None], 4 * REACH))
+    for _ in range(ROUNDS):
+        expected = np.repeat(noise, CELL, axis=1)[:, : len(is_pause)]
+        ratios = smooth / expected
+        activity = np.log(np.maximum(_in_bands(ratios) / 2, 1)).mean(axis=(0, 2))
+        is_pause |= is_live & (maximum_filter1d(activity, 3) < STEADY)
+        is_free = (maximum_filter1d(ratios, 3, axis=1) < FREE) & is_live[:, None]
+        weights = np.maximum(np.float32(FREE_WEIGHT) * is_free, is_pause[:, None])
+        noise = np.maximum(_local_mean(np.minimum(power, OUTLIER * expected), weights, REACH), smooth.min())
+    return noise, is_pause, activity
+
+
+def _is_quietest(power: Array, is_live: Array) -> Array:
+    """A dip between two syllables is too short to count, and a hummed sound is quiet in most bands but not in all."""
+    loudness = (np.log(_in_bands(power)).mean(axis=2) + np.log(power.sum(axis=2))).mean(axis=0)
+    runs = maximum_filter1d(np.where(is_live, loudness, np.inf), LASTING)
+    return maximum_filter1d(runs <= percentile_filter(runs, QUIETEST, min(STRETCH, len(runs)), mode="wrap"), LASTING)
+
+
+@dataclass(frozen=True, eq=False)
+class _Levels:
+    """The mean spectra (channels, frequencies) of a stretch and of its noise."""
+
+    total: Array
+    noise: Array
+
+    @cached_property
+    def signal(self) -> Array:
+        return np.maximum(self.total - self.noise, 1e-9 * self.noise)
+
+    @cached_property
+    def contrast(self) -> float:
+        return 10 * float(np.average(np.log10(self.signal / self.noise), weights=self.signal))
+
+    def ceiling(self) -> float:
+        """The most noise power to remove at a frequency. It cuts off a clean recording's rumble, and never its hiss."""
+        cleanness = (self.contrast + 10 * np.log10(self.signal.sum() / self.noise.sum())) / 2
+        if cleanness <= CLEAN[0]:
+            return np.inf
+        ascending = np.sort(self.noise, axis=None)
+        removed = np.cumsum(ascending) + ascending * np.arange(ascending.size)[::-1]
+        allowed = self.signal.sum() * 10 ** (np.interp(cleanness, CLEAN, REMOVABLE) / 10)
+        return max(float(np.interp(allowed, removed, ascending, right=np.inf)), 2 * ascending[ascending.size // 2])
+
+
+def _tonal_share(signal: Array, is_pause: Array) -> float:
+    """The share of the power in the longest pause that lies in tones, as in a chord that rings on."""
+    edges = np.flatnonzero(np.diff(is_pause, prepend=False, append=False)).reshape(-1, 2)
+    if not len(edges):
+        return 1.0
+    first, end = edges[np.diff(edges).argmax()]
+    pause = signal[:, first * HOP : (end - 1) * HOP + WINDOW][:, :TONE_WINDOW]
+    power = _power(pause - pause.mean(axis=1, keepdims=True)).astype(float)
+    around = median_filter(power, (1, 31), mode="nearest")
+    power[:, : int(RUMBLE * power.shape[1])] = 0
+    return float(np.sum(power * (power > TONE_PEAK * around)) / (power.sum() or 1))
+
+
+def _power(windows: Array) -> Array:
+    taper = np.hanning(windows.shape[-1]).astype(np.float32)
+    return np.square(np.abs(rfft(windows * (taper / np.linalg.norm(taper)))))
+
+
+def _is_live(signal: Array) -> Array:
+    """Which windows hold no digital silence, as editing and gaps leave: that says nothing of the noise."""
+    hops = signal[:, : signal.shape[1] // HOP * HOP].reshape(len(signal), -1, HOP)
+    return sliding_window_view(np.ptp(hops, axis=2).any(axis=0), WINDOW // HOP).all(axis=1)
+
+
+def _in_bands(values: Array) -> Array:
+    return np.add.reduceat(values, BANDS[:-1], axis=2) / np.diff(BANDS)
+
+
+def _local_mean(values: Array, weights: Array, reach: float) -> Array:
+    """The weighted mean around each cell. The weights fall slowly, so that far pauses serve where none is near."""
+    firsts = np.arange(0, values.shape[1], CELL)
+    nearness = ((1 + ((firsts[:, None] - firsts) / (reach * CELL)) ** 2) ** -2).astype(np.float32)
+    sums, counts = (np.add.reduceat(each, firsts, axis=1, dtype=np.float32) for each in (values * weights, weights))
+    return nearness @ sums / np.maximum(nearness @ counts, np.finfo(np.float32).tiny)
