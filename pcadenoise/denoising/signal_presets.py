@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from scipy.ndimage import uniform_filter1d
 
-from pcadenoise.denoising.channels import Rotate, Subspace
+from pcadenoise.denoising.channels import Rotate
 from pcadenoise.denoising.combinations import Each, Pyramid, Split
 from pcadenoise.denoising.engine import Recipe
 from pcadenoise.denoising.estimators import Estimator, Peel
@@ -12,6 +12,7 @@ from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.passes import Passes
 from pcadenoise.denoising.planes import Planes
 from pcadenoise.denoising.sound import Coloured
+from pcadenoise.denoising.sources import Sources
 from pcadenoise.denoising.stationary import MOST_JOINT, Stationary
 from pcadenoise.denoising.weighing import Weigh
 from pcadenoise.noise.model import NoiseModel
@@ -67,5 +68,5 @@ def signal_recipe(preset: str, noise: NoiseModel) -> Recipe:
         return Recipe(Passes(coloured, Remainder(local_mean)), halo=(2**14,), positions=2**20, values=2**19)
     white = Each(Rotate(WHITE[preset]), MOST_JOINT)
     if noise.channels > MOST_JOINT:
-        return Recipe(Passes(Subspace(white), Remainder(OWN_EVENTS)), halo=(64,), positions=2**19)
+        return Recipe(Passes(Sources(white), Remainder(OWN_EVENTS)), halo=(64,), positions=2**19)
     return Recipe(Passes(white, Remainder(local_mean)), halo=(2048,), positions=2**19, values=2**20)
