@@ -21,10 +21,12 @@ EXAMPLES = """\b
 Examples:
   pcadenoise compress photo.png -k 20
   pcadenoise compress photo.png --size 20k --preview check.png
-  pcadenoise compress stacks/ --max-error 0 -o archive/
+  pcadenoise compress stacks/ -o archive/
+  pcadenoise compress stack.tif --within-noise 0.5 -o stack.zarr
 """
 EXTENSION = ".pcaz"
 RATES = ("k", "variance", "psnr", "size", "max_error", "within_noise")
+PREVIEW_JPEG_QUALITY = 98  # at the source's quality, a preview would show JPEG's loss rather than ours
 
 
 @click.command(epilog=EXAMPLES)
@@ -41,43 +43,66 @@ RATES = ("k", "variance", "psnr", "size", "max_error", "within_noise")
 @click.option("--denoise", is_flag=True, help="Remove the noise first.")
 @click.option("--preview", type=click.Path(), metavar="FILE", help="Also write what the file decodes to.")
 @options.patch
+@options.basis
+@options.jpeg_quality
 @options.stage
 @options.strip
 @options.reader
 @options.cluster_batch
 def compress(
-    batch: Batch, reader: Reader, preview: str | None, stage_names: tuple[str, ...], strip: bool, **rate: Any
+    batch: Batch,
+    reader: Reader,
+    preview: str | None,
+    jpeg_quality: int | None,
+    stage_names: tuple[str, ...],
+    strip: bool,
+    **rate: Any,
 ) -> None:
-    """Write a compressed .pcaz file.
+    """Write a compressed .pcaz file or, with -o NAME.zarr, a compressed Zarr store.
 
     Give at most one of -k, --variance, --psnr, --size, --max-error and --within-noise. With none, an 8-bit colour
     photo gets 40 dB, and everything else is lossless.
     """
     from pcadenoise import io
     from pcadenoise.jobs.compress import compression_pipeline
+    from pcadenoise.jobs.decompress import noting_loss
 
-    if batch.output and io.readable(batch.output):
+    to_zarr = bool(batch.output) and io.split_name(str(batch.output))[1].lower().endswith(".zarr")
+    if batch.output and io.readable(batch.output) and not to_zarr:
         raise pca.OptionError(f"compress writes {EXTENSION} files; for the decoded data, use --preview {batch.output}")
+    if to_zarr and (stage_names or batch.has_several):
+        raise pca.OptionError(f"a Zarr store holds one input, and takes no --stage; write {EXTENSION} files instead")
     pipeline = compression_pipeline(**rate, stages=named_stages(stage_names))
+
+    def write_preview(target: Path | None, decoded: "Data") -> dict[str, str]:
+        if not target:
+            return {}
+        io.write(target, decoded, force=batch.force, jpeg_quality=jpeg_quality or PREVIEW_JPEG_QUALITY)
+        return {"preview": f"{target}{loss_in(target, decoded)}"}
 
     def work(source: Path, target: Path, preview_target: Path | None) -> Outcome:
         data = reader(source, strip=strip)
         if preview_target:
             io.check_writable(preview_target, data)
-        run = pipeline.run(data)
-        with io.whole_or_nothing(target) as temporary:
-            write_encoded(run, temporary)
-            if preview_target:
-                io.write(preview_target, run.record(), force=batch.force)
-        lines = summary_lines(run.measures)
+        if to_zarr:
+            measures = _write_zarr(target, data, batch.force, rate)
+            shown = write_preview(preview_target, pca.read(target, lazy=True))
+        else:
+            run = pipeline.run(data)
+            with io.whole_or_nothing(target) as temporary:
+                write_encoded(run, temporary)
+                measures, shown = (
+                    dict(run.measures),
+                    write_preview(preview_target, noting_loss(run.encoded, run.record())),
+                )
+        lines = summary_lines(measures)
         if source.is_file() and data.metadata["format"] != "envi":  # whose samples are in a second file
-            lines["size"] += _against_input(run.measures["bytes"], source.stat().st_size)
-        if not run.measures["max_error"] and all(rate[name] is None for name in RATES):
+            lines["size"] += _against_input(measures["bytes"], source.stat().st_size)
+        if not measures.get("max_error") and all(rate[name] is None for name in RATES):
             lines["smaller"] = "with some loss: --within-noise 0.5, --max-error E, --psnr DB or --size BYTES"
-        if preview_target:
-            lines["preview"] = f"{preview_target}{loss_in(preview_target, run.record())}"
-        figures = {"output": target, **run.measures}
-        return Outcome(figures, f"{source} → {target}", {"input": how_read(data), **lines})
+        return Outcome(
+            {"output": target, **measures}, f"{source} → {target}", {"input": how_read(data), **lines, **shown}
+        )
 
     previews = Output(preview, ".preview") if preview else None
     batch.run(work, Output(batch.output, extension=EXTENSION), previews, own_tags=[".preview"])
@@ -93,6 +118,15 @@ def loss_in(path: Path, data: "Data") -> str:
     from pcadenoise.io import is_exact
 
     return "" if is_exact(path, data) else f" ({path.suffix} adds a loss of its own)"
+
+
+def _write_zarr(target: Path, data: "Data", force: bool, rate: dict[str, Any]) -> dict[str, Any]:
+    from pcadenoise.io.formats import FORMATS
+
+    FORMATS["zarr"].load()  # which names the extra, if it is missing
+    from pcadenoise.zarr import write_compressed
+
+    return write_compressed(target, data, force=force, **rate)
 
 
 def _against_input(size: int, before: int) -> str:

@@ -166,6 +166,7 @@ def test_alpha_gaps_constant_channels_and_metadata_are_exact(options):
     samples[3:9, 5, 0], samples[0, 0, 3] = np.nan, -np.inf
     metadata = {"icc": b"\0\xff", "nested": [{"µm": 0.5, "blob": b""}, None]}
     back = pca.decompress(pca.compress(pca.Data(samples, "YXS", metadata, alpha=True), **options))
+    assert back.metadata.pop("provenance")[0].split()[2] == "compress"
     assert (back.axes, back.metadata, back.alpha) == ("YXS", metadata, True)
     assert back.samples[..., [1, 2, 4]].tobytes() == samples[..., [1, 2, 4]].tobytes()
     assert np.array_equal(np.isnan(back.samples), np.isnan(samples)) and back.samples[0, 0, 3] == -np.inf
@@ -212,6 +213,7 @@ def test_denoising_first_gives_a_smaller_and_cleaner_file(photo):
     clean = photo[:128, 128:256]
     noisy = (clean + np.random.default_rng(9).normal(0, 15, clean.shape)).clip(0, 255).astype("u1")
     (plain, plain_size), (cleaned, size) = round_trip(noisy, psnr=40), round_trip(noisy, psnr=40, denoise=True)
+    assert np.array_equal(cleaned, round_trip(pca.denoise(noisy), psnr=40)[0])
     assert size < plain_size / 4
     assert psnr(clean, cleaned) > psnr(clean, plain) + 5
 

@@ -34,7 +34,7 @@ class Encoded:
 
     @classmethod
     def open(cls, file: IO[bytes]) -> "Encoded":
-        """Takes over `file`, and refuses it unless it is whole."""
+        """Takes over `file`, and refuses it unless its header is sound and its length right."""
         store, size = TileStore(file), file.seek(0, io.SEEK_END)
         file.seek(0)
         reader = Reader(start := file.read(len(MAGIC) + 1 + LONGEST_NUMBER))
@@ -55,10 +55,13 @@ class Encoded:
         )
         require(end <= size, "it is cut short")
         require(end == size and not front.rest(), "it is longer than its header says")
-        encoded = cls(header, store, list(map(Span, starts, lengths)))
-        for span in encoded.spans if size <= CHECKED_AT_ONCE else ():
-            store.get(span)
-        return encoded
+        return cls(header, store, list(map(Span, starts, lengths)))
+
+    def checked(self) -> "Encoded":
+        """Itself, unless a tile is damaged: better known now than halfway through a job."""
+        for span in self.spans if self.size <= CHECKED_AT_ONCE else ():
+            self.store.get(span)
+        return self
 
     @property
     def size(self) -> int:

@@ -14,6 +14,7 @@ from pcadenoise.codec.tiles.scale import Scale
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import eigen
 from pcadenoise.core.errors import OptionError
+from pcadenoise.core.layout import MAX_CHANNELS
 from pcadenoise.core.metrics import Errors
 from pcadenoise.core.patches import Grid
 from pcadenoise.core.regions import Region
@@ -63,6 +64,8 @@ def compress_projection(compressor: Compressor, projection: Projection) -> Compr
     data, grid, (k, length) = compressor.data, projection.grid, projection.vectors.shape
     if grid.step != grid.size:
         raise OptionError("overlapping patches cannot be compressed; leave out overlap")
+    if length > MAX_CHANNELS:
+        raise OptionError(f"a file holds patches of up to {MAX_CHANNELS} values, not {length}; give a smaller patch")
     if k * k * length > MOST_WORK:
         raise OptionError(f"patches of {length} values can store k up to {math.isqrt(MOST_WORK // length)}; lower k")
     summary = data.summary
