@@ -1,7 +1,7 @@
 """What self-describing files share: what their stored numbers mean, and the choice of one array among several."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -24,10 +24,8 @@ MOST_NAMED = 8
 
 def no_data_among(candidates: Iterable[Any]) -> dict[str, Any]:
     """The metadata for the first candidate that is a finite number. NaN marks a gap without being declared."""
-    for candidate in map(np.ravel, candidates):
-        if candidate.size and candidate.dtype.kind in "iuf" and math.isfinite(candidate[0]):
-            return {"no_data": candidate[0].item()}
-    return {}
+    marker = _first_number(candidates)
+    return {} if marker is None else {"no_data": marker}
 
 
 def axes_or_guess(names: Sequence[Any], shape: Shape, metadata: dict[str, Any]) -> str:
@@ -51,3 +49,15 @@ def scaling_note(slope: float, intercept: float) -> dict[str, Any]:
     is_scaled = (slope, intercept) != (1, 0)
     note = f"stored values, which the header scales by {slope:g} and offsets by {intercept:g}"
     return {"notes": [note]} if is_scaled else {}
+
+
+def packing_note(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """The same for the CF conventions' attributes."""
+    slope, intercept = (_first_number([attributes.get(name)]) for name in ("scale_factor", "add_offset"))
+    return scaling_note(slope or 1, intercept or 0)
+
+
+def _first_number(candidates: Iterable[Any]) -> float | None:
+    """The first finite one. An attribute may hold a number as an array of one."""
+    numbers = (each[0].item() for each in map(np.ravel, candidates) if each.size and each.dtype.kind in "iuf")
+    return next(filter(math.isfinite, numbers), None)

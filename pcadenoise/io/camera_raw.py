@@ -17,7 +17,6 @@ import tifffile
 from pcadenoise.core.arrays import Array, Key, whole
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.core.samples import cast
 from pcadenoise.io import provenance
 from pcadenoise.io.carried import leave_out
 from pcadenoise.io.formats import CAMERA_RAW
@@ -76,21 +75,17 @@ def write(path: Path, data: Data) -> None:
 
 
 def objection(data: Data) -> str | None:
-    if not _are_planes(data):
+    if CAMERA_RAW not in data.metadata or data.shape[2:] != (4,):
         return "anything but the planes of a camera's sensor"
     return None if data.dtype.name == "uint16" else f"{data.dtype.name} samples"
 
 
 def developed(data: Data, bits: int) -> Data:
-    """A sensor's planes as a picture in sRGB; other data as they are."""
-    if not _are_planes(data):
+    """A sensor's planes as a picture in sRGB; other data, such as a residual in floats, as they are."""
+    if objection(data):
         return data
     metadata = {name: value for name, value in data.metadata.items() if name not in (CAMERA_RAW, "notes")}
     return Data(Developed(data, bits), "YXS", metadata)
-
-
-def _are_planes(data: Data) -> bool:
-    return CAMERA_RAW in data.metadata and len(data.shape) == 3 and data.shape[-1] == 4
 
 
 def _is_bayer(raw: Any) -> bool:
@@ -128,8 +123,6 @@ def _mosaic_shape(planes: Data) -> tuple[int, int]:
 
 def _write_dng(file: IO[bytes], planes: Data) -> None:
     sensor, samples, (height, width) = planes.metadata[CAMERA_RAW], whole(planes.samples), _mosaic_shape(planes)
-    if samples.dtype.name != "uint16":
-        samples = cast(samples.astype(np.float32), np.dtype(np.uint16))
     rows, columns, _ = samples.shape
     mosaic = samples.reshape(rows, columns, 2, 2).swapaxes(1, 2).reshape(2 * rows, 2 * columns)[:height, :width]
     tags: list[Any] = [

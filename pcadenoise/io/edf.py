@@ -78,8 +78,12 @@ def objection(data: Data) -> str | None:
 
 def strip(metadata: dict[str, Any]) -> dict[str, Any]:
     recording = _parsed(zlib.decompress(metadata["edf"]["file"]))
-    for text in {annotation.text for annotation in recording.annotations}:
-        recording.drop_annotations(text)
+    texts = {annotation.text for annotation in recording.annotations}
+    if texts and recording.is_continuous:
+        recording.set_annotations([])
+    else:  # slower, but it keeps the time at which each record starts
+        for text in texts:
+            recording.drop_annotations(text)
     recording.anonymize()
     for signal in recording.signals:
         signal.transducer_type = ""

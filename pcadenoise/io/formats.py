@@ -5,6 +5,7 @@ docs/new-formats.md says what a module has: `read`, `write`, `objection`, and a 
 
 import functools
 import importlib
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,10 +95,11 @@ def for_extension(extension: str) -> Format | None:
 
 def split_name(path: str | Path) -> tuple[str, str]:
     """A file's stem and its extension, of which `.ome.tif` and `.nii.gz` are one each."""
-    path = Path(path)
-    double = "".join(path.suffixes[-2:])
-    extension = double if double.lower() in BY_EXTENSION else path.suffix
-    return path.name.removesuffix(extension), extension
+    name = (path if isinstance(path, Path) else Path(path)).name
+    stem, last = os.path.splitext(name)  # noqa: PTH122 (pathlib is slow enough to show in a folder of thumbnails)
+    double = os.path.splitext(stem)[1] + last  # noqa: PTH122
+    extension = double if double.lower() in BY_EXTENSION else last
+    return name.removesuffix(extension), extension
 
 
 def readable(path: str | Path) -> bool:
@@ -115,7 +117,7 @@ def is_zarr_store(path: Path) -> bool:
 
 def container(path: Path) -> Path:
     """The file that a path such as scan.h5/entry/data leads into; any other path itself."""
-    for parent in path.parents:
+    for parent in () if path.exists() else path.parents:
         found = BY_EXTENSION.get(split_name(parent)[1].lower())
         if found and found.has_members and parent.is_file():
             return parent

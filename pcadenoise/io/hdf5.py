@@ -11,7 +11,7 @@ from pcadenoise.core.arrays import Array, Key, Shape
 from pcadenoise.core.data import Data, name_axes
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io import hdf5_skeleton, provenance
-from pcadenoise.io.attributes import NO_DATA, ask_for_member, axes_or_guess, no_data_among
+from pcadenoise.io.attributes import NO_DATA, ask_for_member, axes_or_guess, no_data_among, packing_note
 from pcadenoise.io.failures import encoding, reading
 from pcadenoise.io.formats import container
 from pcadenoise.io.slabs import in_tiles
@@ -45,14 +45,14 @@ def read(path: Path) -> Data:
         metadata = no_data_among([*map(dataset.attrs.get, NO_DATA), dataset.fillvalue or None])
         provenance.take_from(str(dataset.attrs.get(PROVENANCE, "")), metadata)
         metadata["hdf5"] = hdf5_skeleton.take(file, dataset) | {"compressed": bool(_filters(dataset))}
-        metadata["notes"] = [f"dataset {dataset.name}"]
-        samples = Stored(container(path), dataset.name, dataset.shape, dataset.dtype)
+        metadata["notes"] = [f"dataset {dataset.name}", *packing_note(dataset.attrs).get("notes", [])]
+        samples = Stored(Path(dataset.file.filename), dataset.name, dataset.shape, dataset.dtype)
         return Data(samples, _axes(dataset, metadata), metadata)
 
 
 def write(path: Path, data: Data) -> None:
     skeleton, samples = data.metadata.get("hdf5"), in_tiles(data)
-    if not skeleton and path.suffix.lower() != ".h5" and path.suffix.lower() != ".hdf5":
+    if not skeleton and path.suffix.lower() not in (".h5", ".hdf5"):
         raise PcaDenoiseError(f"only data from such a file can be written as {path.suffix}; end the name in .h5")
     storage = DEFLATE | {"chunks": samples.chunk} if skeleton and skeleton["compressed"] else {}
     path.write_bytes(skeleton["file"] if skeleton else b"")
@@ -73,6 +73,22 @@ def write(path: Path, data: Data) -> None:
 
 def objection(data: Data) -> str | None:
     return None
+
+
+def parts(path: Path) -> list[Path]:
+    """The other files that its links and virtual datasets lead to."""
+    names: list[str] = []
+
+    def note(name: str, link: Any) -> None:
+        if isinstance(link, h5py.ExternalLink):
+            names.append(link.filename)
+        elif isinstance(dataset := file.get(name), h5py.Dataset):
+            names.extend(source.file_name for source in (dataset.virtual_sources() if dataset.is_virtual else ()))
+            names.extend(stored for stored, *_ in dataset.external or ())
+
+    with h5py.File(path := container(path)) as file:
+        file.visititems_links(note)
+    return list(filter(Path.is_file, (path.parent / name for name in names)))
 
 
 def strip(metadata: dict[str, Any]) -> dict[str, Any]:

@@ -23,9 +23,6 @@ def take(file: Any, dataset: Any) -> dict[str, Any]:
     copier, content = _Copier(dataset), io.BytesIO()
     with h5py.File(content, "w") as copy:
         copier.copy_group(file["/"], copy)
-        if dataset not in copier.places:  # it lies in another file, behind a link
-            name = copier.places[dataset] = "/linked data"
-            _copy_attributes(dataset, copy.create_dataset(name, (), "u1"))
     return {"file": content.getvalue(), "dataset": copier.places[dataset], "scales": copier.scales}
 
 
@@ -67,7 +64,10 @@ class _Copier:
         self.places[source] = target.name
         _copy_attributes(source, target)
         for name in source:
-            if not isinstance(link := source.get(name, getlink=True), h5py.HardLink):
+            link = source.get(name, getlink=True)
+            if isinstance(link, h5py.SoftLink) or (
+                isinstance(link, h5py.ExternalLink) and not self._leads_to_chosen(source.get(name))
+            ):
                 target[name] = link
             elif (node := source[name]) in self.places:
                 target[name] = h5py.SoftLink(self.places[node])
@@ -77,6 +77,11 @@ class _Copier:
                 self._copy_dataset(node, target, name)
             else:
                 source.copy(node, target, name)
+
+    def _leads_to_chosen(self, node: Any) -> bool:
+        """Such a link to another file is replaced by a copy, or it would still lead to the old samples."""
+        is_there = node is not None and node.file == self.chosen.file
+        return is_there and PurePosixPath(self.chosen.name).is_relative_to(node.name)
 
     def _copy_dataset(self, dataset: Any, target: Any, name: str) -> None:
         if dataset == self.chosen:

@@ -1,22 +1,18 @@
-"""MRC pictures, stacks and maps, whose header mrcfile reads."""
+"""MRC pictures, stacks and maps, with mrcfile's description of their header."""
 
 import math
 import struct
-import warnings
 from pathlib import Path
 from typing import Any
 
-import mrcfile
 import numpy as np
 from mrcfile import utils
 from mrcfile.dtypes import HEADER_DTYPE
 
 from pcadenoise.core.arrays import Samples
 from pcadenoise.core.data import Data
-from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io import provenance
 from pcadenoise.io.carried import carried, carry, leave_out
-from pcadenoise.io.failures import CUT_SHORT
 from pcadenoise.io.gzipped import unzipped, zipped_if_named
 from pcadenoise.io.raw import RawArray
 from pcadenoise.io.slabs import in_tiles, slabs
@@ -24,30 +20,33 @@ from pcadenoise.io.slabs import in_tiles, slabs
 DTYPES = ("int8", "uint8", "int16", "uint16", "float16", "float32")
 LABELS, EXTENDED = "labels", "extended header"
 MOST_LABELS = 10
+BIG_ENDIAN_STAMP = 0x11
 STACK, VOLUME, STACK_OF_VOLUMES = 0, 1, 401  # space groups
 IMOD_STAMP, IMOD_STAMP_OFFSET = 1146047817, 152  # the flags that follow it say whether bytes are signed
 
 
 def read(path: Path) -> Data:
     plain = unzipped(path)
-    # Microscopes and older programs break the standard in small ways, of which mrcfile warns.
-    with warnings.catch_warnings(action="ignore"), mrcfile.open(plain, permissive=True, header_only=True) as file:
-        header, extended = file.header.copy(), file.extended_header
-    if extended is None:
-        raise PcaDenoiseError(CUT_SHORT)
-    shape, order = utils.data_shape_from_header(header), header.mode.dtype.str[0]
-    samples = RawArray(plain, header.nbytes + extended.nbytes, shape, _dtype(header), order)
+    with plain.open("rb") as file:
+        start = file.read(HEADER_DTYPE.itemsize)
+        # Older programs leave the machine stamp empty, so a mode that is too large counts as well.
+        little = _as_header(start, "<")
+        order = ">" if little.machst[0] == BIG_ENDIAN_STAMP or little.mode > 255 else "<"
+        header = _as_header(start, order)
+        shape = utils.data_shape_from_header(header)
+        samples = RawArray(plain, len(start) + int(header.nsymbt), shape, _dtype(header), order).checked()
+        extended = file.read(max(0, header.nsymbt))
     metadata: dict[str, Any] = {}
     labels = [label.decode("latin-1") for label in header.label[: header.nlabl]]
     if text := provenance.take_from("\n".join(filter(None, labels)), metadata):
         carry(metadata, "mrc", LABELS, text)
-    if extended.nbytes:
-        carry(metadata, "mrc", EXTENDED, extended.tobytes())
+    if extended:
+        carry(metadata, "mrc", EXTENDED, extended)
     header.label = b""
     metadata["mrc"] = {"header": header.tobytes(), "order": order}
     # The pictures in .mrcs are separate particles; those of another stack are frames or tilts.
     stack = "Z" if header.ispg != STACK else "R" if ".mrcs" in path.name.lower() else "I"
-    return Data(samples.checked(), f"R{stack}YX"[-len(shape) :], metadata)
+    return Data(samples, f"R{stack}YX"[-len(shape) :], metadata)
 
 
 def write(path: Path, data: Data) -> None:
@@ -74,6 +73,10 @@ def objection(data: Data) -> str | None:
     return None if data.dtype.name in DTYPES else f"{data.dtype.name} samples"
 
 
+def _as_header(content: bytes, order: str) -> Any:
+    return np.frombuffer(bytearray(content), HEADER_DTYPE.newbyteorder(order)).reshape(()).view(np.recarray)
+
+
 def _dtype(header: Any) -> np.dtype[Any]:
     stamp, flags = struct.unpack_from(header.mode.dtype.str[0] + "ii", header.tobytes(), IMOD_STAMP_OFFSET)
     is_unsigned = header.mode == 0 and stamp == IMOD_STAMP and not flags & 1
@@ -83,8 +86,7 @@ def _dtype(header: Any) -> np.dtype[Any]:
 def _header_for(data: Data) -> Any:
     """The source's header, or a new one with voxels of 1 Å, with the samples' shape and type."""
     source = data.metadata.get("mrc", {"header": bytes(HEADER_DTYPE.itemsize), "order": "<"})
-    layout = HEADER_DTYPE.newbyteorder(source["order"])
-    header: Any = np.frombuffer(bytearray(source["header"]), layout).reshape(()).view(np.recarray)
+    header = _as_header(source["header"], source["order"])
     if "mrc" not in data.metadata:
         header.cellb, header.nversion = (90, 90, 90), 20141
         header.mapc, header.mapr, header.maps = 1, 2, 3

@@ -18,7 +18,7 @@ from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import LazySamples
 from pcadenoise.core.regions import plan_tile
 from pcadenoise.io import ome_zarr, zarr_groups
-from pcadenoise.io.attributes import CALIBRATION, axes_or_guess, no_data_among
+from pcadenoise.io.attributes import CALIBRATION, axes_or_guess, no_data_among, packing_note
 from pcadenoise.io.carried import EVERYTHING, carried, leave_out
 from pcadenoise.io.failures import reading
 from pcadenoise.io.slabs import in_tiles
@@ -66,7 +66,7 @@ def read(path: Path) -> Data:
     array = zarr_groups.open_node(place.folder / place.member)
     attributes = {name: value for name, value in array.attrs.items() if name != DIMENSIONS}
     ours = json.loads(json.dumps(attributes.pop(OURS, {})), object_hook=_as_bytes)
-    metadata = ours.get("metadata", {}) | _no_data(array, place)
+    metadata = ours.get("metadata", {}) | _no_data(array, place) | packing_note(attributes)
     names, axes = zarr_groups.dimension_names(array), None
     if place.image:
         names, axes = ome_zarr.axes_of(place.image, array.ndim)

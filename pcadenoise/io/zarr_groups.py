@@ -96,6 +96,8 @@ def restore_siblings(folder: Path, metadata: dict[str, Any], *, as_zarr_3: bool)
                 _convert(open_node(Path(scratch, name)), folder, name)
         else:
             leave_out(name)
+    for label in filter(is_zarr_store, folder.glob("labels/*")):
+        _keep_finest_level(label)
 
 
 def fill_attribute(marker: float, dtype: np.dtype[Any]) -> Any:
@@ -177,6 +179,16 @@ def _unpack(folder: Path, name: str, files: dict[str, bytes]) -> None:
             raise PcaDenoiseError("its metadata name a file outside the store; drop them with --strip")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
+
+
+def _keep_finest_level(folder: Path) -> None:
+    """Labels must have as many levels as their image."""
+    node: Any = zarr.open(LocalStore(folder), mode="r+")
+    if len(levels := ome_zarr.levels(dict(node.attrs))) > 1:
+        image, others = ome_zarr.split(dict(node.attrs), levels[0])
+        node.attrs.put(others | ({"ome": image} if "ome" in node.attrs else image))
+        for level in levels[1:]:
+            del node[level]
 
 
 def _convert(old: Any, folder: Path, name: str) -> None:

@@ -57,6 +57,18 @@ def test_planes_develop_as_their_source_does_after_an_archive(tmp_path, shape, o
         assert_array_equal(raw.raw_image_visible, mosaic)
 
 
+def test_a_raw_file_named_tif_is_no_grey_picture(tmp_path):
+    make_dng(tmp_path / "a.tif", scene())
+    assert pca.read(tmp_path / "a.tif").shape == (48, 64, 4)
+
+
+def test_a_linear_dng_is_developed_first(tmp_path):
+    tags = [("DNGVersion", "B", 4, (1, 4, 0, 0)), ("UniqueCameraModel", "s", 0, "phone"), ("WhiteLevel", "H", 1, 4095)]
+    picture = np.dstack([scene()] * 3).astype("uint16")
+    tifffile.imwrite(tmp_path / "a.dng", picture, photometric="linear_raw", planarconfig="contig", extratags=tags)
+    assert_array_equal(pca.read(tmp_path / "a.dng").samples, developed(tmp_path / "a.dng"))
+
+
 def test_a_raw_file_is_denoised_into_a_deep_colour_tiff(command, noise):
     make_dng("clean.dng", scene())
     make_dng("a.dng", scene() + 40 * noise((96, 128), "float64"))

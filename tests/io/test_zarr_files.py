@@ -78,14 +78,17 @@ def test_big_endian_samples_keep_their_values(noise, version):
 def test_ome_zarr_comes_back_at_full_resolution_with_its_labels(noise, version):
     group = make_image("a.ome.zarr", stack := noise((2, 6, 8)), version=version)
     group.attrs["note"] = "mine"
-    group.create_group("labels").create_group("cells")["0"] = cells = noise((6, 8))
+    group.create_group("labels")
+    make_image("a.ome.zarr/labels/cells", cells := noise((1, 6, 8)), version=version)
     data = io.read("a.ome.zarr")
     assert (data.axes, data.metadata["left_out"]) == ("CYX", ["the pyramid's other levels"])
     back = zarr.open_group(through_pcaz("a.ome.zarr", "b.ome.zarr"))
     assert_array_equal(back["fine"][:], stack)
-    assert_array_equal(back["labels/cells/0"][:], cells)
-    (pyramid,) = back.attrs.get("ome", back.attrs)["multiscales"]
-    assert ([level["path"] for level in pyramid["datasets"]], back.attrs["note"]) == (["fine"], "mine")
+    assert_array_equal(back["labels/cells/fine"][:], cells)
+    for image in (back, back["labels/cells"]):
+        (pyramid,) = image.attrs.get("ome", image.attrs)["multiscales"]
+        assert [level["path"] for level in pyramid["datasets"]] == list(image.array_keys()) == ["fine"]
+    assert back.attrs["note"] == "mine"
 
 
 def test_siblings_too_large_to_carry_are_named(noise, monkeypatch):

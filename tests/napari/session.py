@@ -12,6 +12,7 @@ from skimage.data import astronaut
 
 import pcadenoise as pca
 from pcadenoise.napari import widget as module
+from pcadenoise.zarr import write_compressed
 
 
 def wait_until(condition):
@@ -61,6 +62,11 @@ result = viewer.layers["photo denoised"]
 assert threading.main_thread() not in threads and max(shown) >= 1
 np.testing.assert_array_equal(result.data, pca.denoise(pca.Data(noisy, "YXS"), preset="fast", strength=0.9).samples)
 assert list(result.scale) == [2, 2] and "preset=fast" in result.metadata["pcadenoise"]["provenance"][0]
+
+write_compressed("photo.zarr", noisy)
+(store,) = viewer.open("photo.zarr", plugin="napari")
+np.testing.assert_array_equal(store.data, noisy)
+viewer.layers.remove(store)
 
 viewer.window.resize(1200, 700)
 viewer.grid.enabled = True

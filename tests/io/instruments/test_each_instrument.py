@@ -1,7 +1,5 @@
 """NIfTI, MRC, FITS, HDF5 and EDF, each judged by its own library's reader."""
 
-import gzip
-import io as memory
 from pathlib import Path
 
 import edfio
@@ -17,123 +15,17 @@ import pcadenoise as pca
 from pcadenoise import io
 from pcadenoise.core.data import Data
 
-AFFINE = np.array([[2, 0, 0.5, -10], [0, 2, 0, -20], [0, 0, 3, 5], [0, 0, 0, 1]])
-LINE = "denoise preset=best"
-
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def through_pcaz(source, target):
-    pca.write(target, pca.decompress(pca.compress(pca.read(source), max_error=0)))
-    return target
-
-
-def make_nifti(path, samples, kind=nibabel.Nifti1Image, order="<"):
-    image = kind(samples.T, AFFINE, kind.header_class(endianness=order), dtype=samples.dtype)
-    image.header.set_slope_inter(0.5, 10)
-    image.header["descrip"] = "SECRET"
-    image.header.extensions.append(nibabel.nifti1.Nifti1Extension(4, b"<afni>SECRET</afni>"))
-    image.to_filename(path)
-
-
-def make_mrc(path, samples):
-    with mrcfile.new(path, samples) as file:
-        file.voxel_size, file.header.origin = 1.25, (1, 2, 3)
-        file.add_label("SECRET")
-        file.set_extended_header(np.frombuffer(b"SECRET".ljust(80), "V1"))
-        file.header.exttyp = b"CCP4"
-
-
-def make_fits(path, samples):
-    header = fits.Header([("OBSERVER", "SECRET"), ("CRVAL1", 202.5, "SECRET"), ("HISTORY", "SECRET")])
-    table = fits.BinTableHDU.from_columns([fits.Column("who", "6A", array=["SECRET"])])
-    errors = fits.ImageHDU(np.ones((2, 3)), name="ERR")
-    fits.HDUList([fits.PrimaryHDU(header=header), fits.ImageHDU(samples, header, "SCI"), errors, table]).writeto(path)
-
-
-def make_hdf5(path, samples):
-    with h5py.File(path, "w") as file:
-        dataset = file.create_dataset("entry/data", data=samples, compression="gzip")
-        dataset.attrs.update(units="counts", operator="SECRET")
-        file.attrs["title"] = file["entry/sample"] = "SECRET"
-        file["alias"], file["entry/again"] = h5py.SoftLink("/entry/data"), dataset
-        for dimension, name in zip(dataset.dims, ("time", "y", "x"), strict=True):
-            file[name] = np.arange(samples.shape[len(file) - 2], dtype=float)
-            file[name].make_scale(name)
-            dimension.attach_scale(file[name])
-
-
-def make_edf(path, samples, kind=edfio.Edf, signal=edfio.EdfSignal):
-    values = samples.reshape(3, -1).astype(float)
-    rate = values.shape[1] // 2
-    signals = [signal(row, rate, label=label) for row, label in zip(values, ("C3", "Status", "C4"), strict=True)]
-    signals.insert(1, signal(np.arange(4.0), 2, label="SpO2", transducer_type="SECRET"))
-    notes = [edfio.EdfAnnotation(0.5, None, "SECRET")]
-    kind(signals, patient=edfio.Patient(name="SECRET"), annotations=notes).write(path)
-
-
-MAKERS = {".nii": make_nifti, ".nii.gz": make_nifti, ".mrc": make_mrc, ".fits": make_fits, ".h5": make_hdf5}
-MAKERS |= {".fits.gz": make_fits, ".edf": make_edf}
-
-
-def content_of(path):
-    content = Path(path).read_bytes()
-    return gzip.decompress(content) if path.endswith(".gz") else content
-
-
-@pytest.mark.parametrize("extension", MAKERS)
-def test_strip_drops_what_is_personal_and_keeps_the_provenance(noise, extension):
-    MAKERS[extension](source := f"a{extension}", noise((3, 20, 24), "int16"))
-    assert b"SECRET" in content_of(through_pcaz(source, f"whole{extension}"))
-    data = io.with_provenance(io.strip_personal(io.read(source, lazy=True)), "denoise", preset="best")
-    io.write(target := f"b{extension}", data)
-    assert b"SECRET" not in content_of(target) and LINE.encode() in content_of(target)
-    back = io.read(target)
-    assert_array_equal(back.samples, np.asarray(data))
-    assert back.metadata["provenance"] == data.metadata["provenance"]
-    io.write(again := f"c{extension}", back)
-    assert io.read(again).metadata["provenance"] == data.metadata["provenance"]
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("extension", MAKERS)
-def test_a_damaged_file_gives_one_line(noise, extension):
-    MAKERS[extension](path := Path(f"a{extension}"), noise((3, 20, 24), "int16"))
-    content = path.read_bytes()
-    for damaged in (content[:90], content[: len(content) * 2 // 5], noise((4000,)).tobytes()):
-        path.write_bytes(damaged)
-        with pytest.raises(pca.PcaDenoiseError, match=r"^cannot read a\.[^\n]*$"):
-            io.read(path)
-
-
-@pytest.mark.parametrize("extension", [".nii", ".mrc", ".fits", ".h5"])
-def test_a_stack_from_elsewhere_is_written_and_read_lazily(noise, extension):
-    io.write(path := f"a{extension}", Data(stack := noise((4, 5, 6), "uint16"), "ZYX"))
-    back = io.read(path, lazy=True)
-    assert back.axes == "ZYX" and not isinstance(back.samples, np.ndarray)
-    assert_array_equal(back.samples[1, 2:4, :], stack[1, 2:4], strict=True)
-    own_reader = {
-        ".nii": lambda: np.asarray(nibabel.load(path).dataobj).T,
-        ".mrc": lambda: mrcfile.read(path),
-        ".fits": lambda: fits.getdata(path),
-        ".h5": lambda: h5py.File(memory.BytesIO(Path(path).read_bytes()))["data"][:],
-    }
-    assert_array_equal(own_reader[extension](), stack)
-
 
 @pytest.mark.parametrize(("kind", "order"), [(nibabel.Nifti1Image, "<"), (nibabel.Nifti2Image, ">")])
-def test_nifti_comes_back_byte_for_byte(noise, kind, order):
-    make_nifti("a.nii", stack := noise((2, 3, 4, 5), "int16"), kind, order)
+def test_nifti_comes_back_byte_for_byte(make, through_pcaz, content_of, noise, kind, order):
+    make("a.nii", stack := noise((2, 3, 4, 5), "int16"), kind, order)
     data = io.read("a.nii")
     assert data.axes == "TZYX" and "scales by 0.5" in data.metadata["notes"][0]
     assert content_of(through_pcaz("a.nii", "b.nii.gz")) == content_of("a.nii")
     io.write("c.nii", data.replace(samples=stack.astype("f4") + 0.25))
     image = nibabel.load("c.nii")
     assert_array_equal(image.get_fdata(), (stack.T + 0.25) * 0.5 + 10)
-    assert_array_equal(image.affine, AFFINE)
+    assert_array_equal(image.affine, nibabel.load("a.nii").affine)
 
 
 def test_nifti_puts_channels_in_its_fifth_dimension(noise):
@@ -142,8 +34,8 @@ def test_nifti_puts_channels_in_its_fifth_dimension(noise):
 
 
 @pytest.mark.parametrize(("shape", "dtype"), [((5, 6), "<f4"), ((4, 5, 6), ">i2"), ((2, 4, 5, 6), "int8")])
-def test_mrc_keeps_its_geometry_and_gets_true_statistics(noise, shape, dtype):
-    make_mrc("a.mrc", samples := noise(shape, dtype))
+def test_mrc_keeps_its_geometry_and_gets_true_statistics(make, noise, shape, dtype):
+    make("a.mrc", samples := noise(shape, dtype))
     data = pca.decompress(pca.compress(io.read("a.mrc"), max_error=0))
     io.write("b.mrc", data.replace(samples=data.samples // 2))
     assert mrcfile.validate("b.mrc")
@@ -153,18 +45,18 @@ def test_mrc_keeps_its_geometry_and_gets_true_statistics(noise, shape, dtype):
         assert (new.get_labels(), new.extended_header.tobytes()) == (old.get_labels(), old.extended_header.tobytes())
 
 
-def test_mrc_bytes_keep_their_sign(noise):
+def test_mrc_bytes_keep_their_sign(make, through_pcaz, noise):
     io.write("new.mrc", samples := noise((5, 6)))
     assert mrcfile.validate("new.mrc")
     assert_array_equal(mrcfile.read("new.mrc"), samples)
-    make_mrc(imod := Path("imod.mrc"), samples.view("int8"))
+    make(imod := Path("imod.mrc"), samples.view("int8"))
     imod.write_bytes(imod.read_bytes()[:152] + b"IMOD" + imod.read_bytes()[156:])
     assert_array_equal(io.read(through_pcaz(imod, "b.mrc")).samples, samples, strict=True)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int32", "uint64", "float32"])
-def test_fits_comes_back_with_its_other_units(noise, dtype):
-    make_fits("a.fits", samples := noise((5, 6), dtype))
+def test_fits_comes_back_with_its_other_units(make, through_pcaz, noise, dtype):
+    make("a.fits", samples := noise((5, 6), dtype))
     assert_array_equal(io.read("a.fits").samples, samples, strict=True)
     with fits.open(through_pcaz("a.fits", "b.fits")) as new, fits.open("a.fits") as old:
         new.verify("exception")
@@ -188,7 +80,7 @@ def test_fits_axes_come_from_their_types(noise):
     assert io.read("a.fits").axes == "RCYX"
 
 
-def test_of_several_fits_images_one_is_chosen_by_path(noise):
+def test_of_several_fits_images_one_is_chosen_by_path(through_pcaz, noise):
     left, right = noise((2, 5, 6), "uint16")
     fits.HDUList([fits.PrimaryHDU(), fits.ImageHDU(left, name="A"), fits.CompImageHDU(right, name="B")]).writeto(
         "a.fits"
@@ -201,8 +93,8 @@ def test_of_several_fits_images_one_is_chosen_by_path(noise):
         assert_array_equal([fits.getdata(target, name) for name in "AB"], [left, right])
 
 
-def test_hdf5_comes_back_with_all_around_the_dataset(noise):
-    make_hdf5("a.h5", samples := noise((3, 5, 6), "float32"))
+def test_hdf5_comes_back_with_all_around_the_dataset(make, through_pcaz, noise):
+    make("a.h5", samples := noise((3, 5, 6), "float32"))
     assert io.read("a.h5").axes == io.read("a.h5/alias").axes == "TYX"
     with h5py.File(through_pcaz("a.h5", "b.h5")) as file:
         for name in ("entry/data", "entry/again", "alias"):
@@ -224,7 +116,18 @@ def test_of_several_datasets_one_is_chosen_by_path_and_never_replaced(noise, com
         assert_array_equal(file["raw/right"], right)
 
 
-def test_hyperspy_says_which_axis_is_the_spectrum_even_when_stripped(noise):
+def test_samples_in_a_linked_file_take_the_links_place_and_are_never_replaced(noise, command):
+    with h5py.File("frames.h5", "w") as linked, h5py.File("a.h5", "w") as file:
+        linked["inner/frames"] = samples = noise((24, 32), "uint16")
+        file["entry"] = h5py.ExternalLink("frames.h5", "/inner")
+    assert "never replaced" in command("denoise", "a.h5/entry/frames", "-o", "frames.h5", "--force", status=1).output
+    data = io.read("a.h5/entry/frames")
+    io.write("b.h5", data.replace(samples=data.samples // 2))
+    with h5py.File("b.h5") as file:
+        assert_array_equal(file["entry/frames"], samples // 2)
+
+
+def test_hyperspy_says_which_axis_is_the_spectrum_even_when_stripped(content_of, noise):
     with h5py.File("a.hspy", "w") as file:
         file.attrs["file_format"] = "HyperSpy"
         group = file.create_group("Experiments/SECRET")
@@ -238,16 +141,16 @@ def test_hyperspy_says_which_axis_is_the_spectrum_even_when_stripped(noise):
 @pytest.mark.parametrize(
     ("name", "kind", "signal"), [("a.edf", edfio.Edf, edfio.EdfSignal), ("a.bdf", edfio.Bdf, edfio.BdfSignal)]
 )
-def test_a_recording_comes_back_byte_for_byte(noise, name, kind, signal):
-    make_edf(name, noise((3, 200), "int16"), kind, signal)
+def test_a_recording_comes_back_byte_for_byte(make, through_pcaz, content_of, noise, name, kind, signal):
+    make(name, noise((3, 200), "int16"), kind, signal)
     data = io.read(name)
     assert (data.axes, data.shape, data.metadata["sample_rate"]) == ("TC", (200, 2), 100)
     assert data.metadata["passed_through"] == ["SpO2", "Status"]
     assert content_of(through_pcaz(name, f"again.{name}")) == content_of(name)
 
 
-def test_signals_at_another_rate_are_chosen_by_label(noise):
-    make_edf("a.edf", noise((3, 200), "int16"))
+def test_signals_at_another_rate_are_chosen_by_label(make, noise):
+    make("a.edf", noise((3, 200), "int16"))
     data = io.read("a.edf", columns=["SpO2"])
     io.write("b.edf", data.replace(samples=data.samples[::-1]))
     old, new = edfio.read_edf("a.edf"), edfio.read_edf("b.edf")
