@@ -107,7 +107,7 @@ def _read_header(path: Path, metadata: dict[str, Any]) -> dict[str, Any]:
     for entry in ENTRY.finditer(b"\n".join(line.rstrip() for line in lines)):
         name, value = (entry[1] or b"comments").decode("ascii", "replace").strip().lower(), entry[2] or b""
         if value.startswith(b"{") and not value.endswith(b"}"):
-            raise PcaDenoiseError(f"the brace of '{name}' in its header is never closed")
+            raise PcaDenoiseError(f"the brace of {name!r} in its header is never closed")
         if name in CALIBRATION or name in STORAGE or (name == PROVENANCE and value.startswith(b"{pcadenoise ")):
             with suppress(UnicodeDecodeError):  # text in another encoding is carried
                 header[name] = _as_value(name, value.decode())

@@ -17,6 +17,7 @@ QUALITY = 98  # for other sources: with full chroma, a smooth picture is within 
 END_OF_IMAGE = b"\xff\xd9"
 MP_ENTRIES = 0xB002
 JFIF_DENSITY = 14  # where a file that starts with a JFIF segment has it
+MAX_DENSITY = 0xFFFF
 UNITS_PER_INCH = {2: 1, 3: 2.54}  # by EXIF's ResolutionUnit
 
 
@@ -39,11 +40,11 @@ def read(path: Path) -> Data:
 
 
 def write(path: Path, data: Data) -> None:
-    metadata, frames = pictures.shown_metadata(data), pillow.to_pictures(data)
+    metadata, frames = pictures.shown_metadata(data, max_dpi=MAX_DENSITY), pillow.to_pictures(data)
     extra, rest = jpeg_segments.from_metadata(metadata)
     content = bytearray(pillow.encode("JPEG", frames, rest, extra=extra, **_options(metadata.get("jpeg", {}))))
     if "pixel_aspect" in metadata and "dpi" not in metadata and content[6:10] == b"JFIF":
-        scale = max(1, max(metadata["pixel_aspect"]) / 0xFFFF)
+        scale = max(1, max(metadata["pixel_aspect"]) / MAX_DENSITY)
         struct.pack_into(">HH", content, JFIF_DENSITY, *(round(dots / scale) for dots in metadata["pixel_aspect"]))
     path.write_bytes(content)
 
@@ -64,7 +65,7 @@ def _density(picture: JpegImagePlugin.JpegImageFile) -> dict[str, Any]:
     tags, names = picture.getexif(), ExifTags.Base
     dots: list[Any] = [tags.get(names.XResolution), tags.get(names.YResolution)]
     per_inch = UNITS_PER_INCH.get(tags.get(names.ResolutionUnit, 2))
-    if per_inch and all(hasattr(each, "denominator") and 1 <= each * per_inch <= 0xFFFF for each in dots):
+    if per_inch and all(hasattr(each, "denominator") and 1 <= each * per_inch <= MAX_DENSITY for each in dots):
         return {"dpi": [float(each * per_inch) for each in dots]}
     return {"pixel_aspect": [x, y]} if x and y and x != y else {}
 

@@ -9,6 +9,7 @@ from pcadenoise.core.arrays import Array, whole
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io import depth, exif, xmp
+from pcadenoise.io.carried import leave_out
 
 MAX_BYTES = 4 * 2**30  # of decoded samples; a 200 MP photo at 16 bits takes 1.2 GB
 INCHES_PER_METRE = 1 / 0.0254
@@ -56,9 +57,13 @@ def to_frames(data: Data, *, keep_range: bool = False) -> Array:
     return np.ascontiguousarray(_upright(frames, data.metadata.get("orientation", 1)))
 
 
-def shown_metadata(data: Data) -> dict[str, Any]:
-    """A copy of the metadata that goes with `to_frames`."""
-    return _turned(data.metadata, data.metadata.get("orientation", 1))
+def shown_metadata(data: Data, *, max_dpi: float = 2**31 / INCHES_PER_METRE) -> dict[str, Any]:
+    """A copy of the metadata that goes with `to_frames`. A microscope's resolution can be beyond a photo format."""
+    metadata = _turned(data.metadata, data.metadata.get("orientation", 1))
+    if not all(1 <= dots <= max_dpi for dots in metadata.get("dpi", ())):
+        del metadata["dpi"]
+        leave_out("resolution")
+    return metadata
 
 
 def as_8_bits(frames: Array) -> Array:

@@ -188,3 +188,10 @@ def test_avif_text_is_not_taken_for_a_box(tmp_path, noise):
     io.write(path := tmp_path / "a.avif", Data(noise((8, 8, 3)), "YXS", {"icc": b"av1C@@@@colrnclx\0\x09\0\x10"}))
     data = io.read(path)
     assert (data.dtype, "cicp" in data.metadata) == (np.uint8, False)
+
+
+def test_a_microscopes_resolution_is_named_where_it_does_not_fit(tmp_path, noise, rewrite, left_out):
+    tifffile.imwrite(source := tmp_path / "a.tif", noise((4, 4)), resolution=(1e5, 1e5), resolutionunit="centimeter")
+    assert io.read(rewrite(source, ".png")).metadata["dpi"] == pytest.approx([254_000] * 2)
+    assert "dpi" not in io.read(rewrite(source, ".jpg")).metadata
+    assert left_out(source, ".jpg") == ["resolution"]

@@ -1,7 +1,6 @@
 """EXIF in a TIFF file. tifffile writes no EXIF directories, so Pillow makes them."""
 
 import os
-import struct
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,13 @@ import tifffile
 from PIL import Image
 
 from pcadenoise.io import exif
+from pcadenoise.io.carried import leave_out
 
 ExtraTag = tuple[int | str, int, int, Any, bool]  # code, type, count, value, first page only
 
 TEXT = (269, 271, 272, 306, 315, 33432)  # document, make, model, date, artist, copyright
 DIRECTORIES = {"ExifTag": 34665, "GPSTag": 34853}
 INTEROPERABILITY = 40965  # a pointer, which means nothing in another file
-DAMAGE = (SyntaxError, ValueError, TypeError, struct.error)  # unreadable EXIF is left out; the picture still counts
 HEADER_BYTES = 8
 VALUE = 8  # where the value lies in a directory's entry
 
@@ -28,11 +27,13 @@ def extract(file: tifffile.TiffFile, page: tifffile.TiffPage) -> bytes:
         return b""
     stored, kept = Image.Exif(), Image.Exif()
     stored.endian, stored.bigtiff = file.byteorder, file.is_bigtiff
-    with suppress(*DAMAGE), Path(file.filehandle.path).open("rb") as handle:
+    # Pillow raises every kind of exception on damaged EXIF, and the picture still counts.
+    with suppress(Exception), Path(file.filehandle.path).open("rb") as handle:
         stored.load_from_fp(handle, page.offset)
         kept.update({code: stored[code] for code in TEXT if code in stored})
         kept.update({code: _directory(stored, code) for code in codes})
         return kept.tobytes().removeprefix(exif.PREFIX)
+    leave_out("damaged EXIF")
     return b""
 
 
@@ -69,8 +70,11 @@ def _parse(block: bytes) -> Image.Exif:
     parsed = Image.Exif()
     try:
         parsed.load(block)
+        for code in DIRECTORIES.values():
+            parsed.get_ifd(code)
         parsed.tobytes()
-    except DAMAGE:
+    except Exception:
+        leave_out("damaged EXIF")
         return Image.Exif()
     return parsed
 

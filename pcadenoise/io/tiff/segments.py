@@ -34,7 +34,7 @@ def samples(pages: list[Any], shape: tuple[int, ...], offset: int | None, *, laz
     if offset is not None:
         return _in_place(pages[0], offset, shape)
     stored, dtype = (len(pages), *first.shaped), np.dtype(first.dtype)
-    if math.prod(stored) != math.prod(shape):
+    if math.prod(stored) != math.prod(shape) or len(first.dataoffsets) < math.prod(first.chunked):
         raise PcaDenoiseError(CUT_SHORT)
     unpacked = _allocate(stored, dtype) if lazy else np.empty(stored, dtype)
     for index, page in enumerate(pages):
