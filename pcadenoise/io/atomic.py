@@ -19,20 +19,29 @@ def whole_or_nothing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """
     target = Path(path)
     try:
-        with tempfile.TemporaryDirectory(prefix=".pcadenoise-", dir=target.parent) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
+        new = Path(tempfile.mkdtemp(prefix=".pcadenoise-", dir=target.parent), "new")
+        try:
             new.mkdir()
-            old.mkdir()
             yield new / target.name
-            made = sorted(new.iterdir(), key=lambda entry: entry.name == target.name)
-            _move_all(made, target.parent, old)
+            _move_all(sorted(new.iterdir(), key=lambda entry: entry.name == target.name), target.parent)
+        finally:
+            _remove(new)
     except OSError as error:
         is_homeless = not target.parent.is_dir()
         reason = f"there is no folder {target.parent}" if is_homeless else error.strerror or error
         raise PcaDenoiseError(f"cannot write {target.name}: {reason}") from error
 
 
-def _move_all(entries: list[Path], folder: Path, aside: Path) -> None:
+def _remove(new: Path) -> None:
+    """Remove the folder and its parent. Mostly they are empty, and a folder of thumbnails would feel a search."""
+    try:
+        new.rmdir()
+        new.parent.rmdir()
+    except OSError:
+        shutil.rmtree(new.parent, ignore_errors=True)
+
+
+def _move_all(entries: list[Path], folder: Path) -> None:
     """Move the entries into the folder, or put everything back if one of them fails."""
     for entry in entries:
         _prepare(entry, folder / entry.name)
@@ -40,7 +49,7 @@ def _move_all(entries: list[Path], folder: Path, aside: Path) -> None:
         entries[0].replace(folder / entries[0].name)
         return
     replaced = [folder / entry.name for entry in entries if (folder / entry.name).exists()]
-    moves = [(old, aside / old.name) for old in replaced]
+    moves = [(old, entries[0].parent.with_name(f"old {old.name}")) for old in replaced]
     moves += [(entry, folder / entry.name) for entry in entries]
     done = []
     try:

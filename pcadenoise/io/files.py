@@ -106,8 +106,7 @@ def write(path: str | Path, data: Any, *, force: bool = False, jpeg_quality: int
     """
     path = Path(path)
     target = formats.named(path)
-    check_writable(path, data)
-    record = _as_record(data, target)
+    record = _writable(path, data, target)
     if jpeg_quality is not None:
         record = _with_jpeg_quality(record, jpeg_quality)
     module = target.load()
@@ -126,10 +125,7 @@ def write(path: str | Path, data: Any, *, force: bool = False, jpeg_quality: int
 
 def check_writable(path: str | Path, data: Any) -> None:
     """Refuse a format that cannot hold the data, naming those that can."""
-    target = formats.named(Path(path))
-    if objection := target.load().objection(_as_record(data, target)):
-        others = ", ".join(each.extensions[0] for each in formats.GENERAL if _holds(each, _as_record(data, each)))
-        raise PcaDenoiseError(f"{target.title} cannot hold {objection}; write {Path(path).name} as one of {others}")
+    _writable(Path(path), data, formats.named(Path(path)))
 
 
 def is_exact(path: str | Path, data: Data) -> bool:
@@ -154,6 +150,14 @@ def extension_for(name: str, data: Data) -> str:
             raise OptionError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
         extension = FORMATS[name].extensions[0]
     return f".ome{extension}" if extension in (".tif", ".tiff") and "ome" in data.metadata else extension
+
+
+def _writable(path: Path, data: Any, target: Format) -> Data:
+    record = _as_record(data, target)
+    if objection := target.load().objection(record):
+        others = ", ".join(each.extensions[0] for each in formats.GENERAL if _holds(each, _as_record(data, each)))
+        raise PcaDenoiseError(f"{target.title} cannot hold {objection}; write {path.name} as one of {others}")
+    return record
 
 
 def _as_record(data: Any, target: Format) -> Data:

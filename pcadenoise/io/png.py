@@ -86,8 +86,10 @@ def _encode_still(picture: Array, metadata: dict[str, Any]) -> list[Chunk]:
         if (bits := depth.stored_bits(Data(picture, "YXS", metadata))) in PACKED_DEPTHS:
             return _encode_packed(depth.narrowed(picture, bits), bits, GREY)
     picture = pictures.as_8_bits(picture)
-    # On photos, run lengths alone give the default's size five times as fast.
-    quick = imagecodecs.png_encode(picture, level=1, strategy=imagecodecs.PNG.STRATEGY.RLE)
+    # On photos, one filter and run lengths alone come close to the default's size, several times as fast.
+    quick = imagecodecs.png_encode(
+        picture, level=1, strategy=imagecodecs.PNG.STRATEGY.RLE, filter=imagecodecs.PNG.FILTER.PAETH
+    )
     is_drawing = len(quick) * DRAWING_RATIO < picture.nbytes
     return png_chunks.split(bytes(imagecodecs.png_encode(picture) if is_drawing else quick))
 

@@ -18,9 +18,8 @@ def stored_in(path: Path) -> list[Path]:
 
 def written_to(path: Path) -> list[Path]:
     """An output, and the files that are written beside it."""
-    if formats.for_extension(formats.split_name(path)[1]) is None:
-        return [path]
-    return [path, *getattr(formats.named(path).load(), "companions", lambda _: [])(path)]
+    found = formats.for_extension(formats.split_name(path)[1])
+    return [path, *getattr(found and found.load(), "companions", lambda _: [])(path)]
 
 
 def enclosing_store(path: Path) -> Path | None:

@@ -96,6 +96,7 @@ def test_oblong_pixels_stay_oblong(tmp_path, noise, rewrite):
         tifffile.TiffFile(rewrite(source, ".tif")) as tiff,
     ):
         assert png.info["aspect"] == tiff.pages[0].resolution == (1, 4)
+    assert io.read(rewrite(source, ".tif")).metadata["pixel_aspect"] == [1, 4]
 
 
 @pytest.mark.parametrize("extension", [".png", ".jpg", ".webp", ".avif", ".bmp", ".gif", ".tif"])

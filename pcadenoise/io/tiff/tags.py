@@ -1,5 +1,6 @@
 """TIFF tags, to metadata and back."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ POINTERS = (DATATYPE.IFD, DATATYPE.IFD8)
 IMAGEJ = (50838, 50839)
 KNOWN_KINDS = ("generic", "uniform", "shaped", "imagej", "ome", "mmstack")  # in others the description is a vendor's
 UNITS_PER_INCH: dict[int, float] = {tifffile.RESUNIT.INCH: 1, tifffile.RESUNIT.CENTIMETER: 2.54}
+ASPECT_STEPS = 55_440  # fits JPEG's 16 bits, and every number up to 12 divides it
 USUAL = ("minisblack", "rgb", "palette")  # colour models that need no mention in the metadata
 JPEG = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
 
@@ -46,7 +48,7 @@ def describe(file: tifffile.TiffFile, page: TiffPage, last: TiffPage) -> dict[st
     found: dict[str, Any] = {
         "tiff": {"photometric": model, "compressed": page.compression != 1} | _resolution(page),
         "colour": "premultiplied" if EXTRASAMPLE.ASSOCALPHA in page.extrasamples else model not in USUAL and model,
-        "dpi": _dpi(page),
+        **_density(page),
         "icc": page.iccprofile,
         "orientation": orientation != 1 and orientation,
         "exif": camera.extract(file, page),
@@ -144,10 +146,14 @@ def _resolution(page: TiffPage) -> dict[str, Any]:
     return {"resolution": [list(ratio) for ratio in ratios], "unit": int(page.resolutionunit)}
 
 
-def _dpi(page: TiffPage) -> list[float]:
-    if not _resolution(page) or page.resolutionunit not in UNITS_PER_INCH:
-        return []
-    return [dots * UNITS_PER_INCH[page.resolutionunit] for dots in page.resolution]
+def _density(page: TiffPage) -> dict[str, Any]:
+    """The resolution as other formats hold it: in dots per inch or, without a unit, as their ratio."""
+    if not _resolution(page):
+        return {}
+    if page.resolutionunit in UNITS_PER_INCH:
+        return {"dpi": [dots * UNITS_PER_INCH[page.resolutionunit] for dots in page.resolution]}
+    x, y = (round(ASPECT_STEPS * dots / max(page.resolution)) for dots in page.resolution)
+    return {"pixel_aspect": [x // math.gcd(x, y), y // math.gcd(x, y)]} if x != y and min(x, y) > 0 else {}
 
 
 def _raw(tag: TiffTag) -> bytes:
