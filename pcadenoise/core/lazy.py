@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array, Samples, Shape, extent
+from pcadenoise.core.arrays import Array, Samples, Shape, extent, is_shared
 
 NOTHING: np.dtype[Any] = np.dtype([])  # an array of this takes no memory, whatever its shape
 MOST_BOX_BYTES = 2**26  # read at once to pick a few samples from, so that a thinned view of a huge file stays small
@@ -51,6 +51,17 @@ class LazyArray(ABC):
         if not all(map(len, wanted)):
             return np.empty([len(each) for each in wanted], self.dtype)[within]
         return _gathered(self, wanted)[within]
+
+
+class LazyFile(LazyArray):
+    """A file's samples, whose reader takes only a slice of step 1 for each axis."""
+
+    def __init__(self, samples: Samples) -> None:
+        self._samples, self.is_shared = samples, is_shared(samples)
+        self.shape, self.dtype = tuple(samples.shape), np.dtype(samples.dtype)
+
+    def read_box(self, spans: tuple[range, ...]) -> Array:
+        return np.asarray(self._samples[tuple(slice(span.start, span.stop) for span in spans)])
 
 
 def _split(key: Any, shape: Shape) -> tuple[list[range | Array], tuple[Any, ...]]:
@@ -106,3 +117,4 @@ def _gathered(array: Any, wanted: list[range | Array]) -> Array:
         halves = ([*wanted[:axis], part, *wanted[axis + 1 :]] for part in (wanted[axis][:half], wanted[axis][half:]))
         return np.concatenate([_gathered(array, each) for each in halves], axis, dtype=array.dtype)
     return array.read_box(spans)[np.ix_(*(np.subtract(each, each[0]) for each in wanted))]
+fatal: not a git repository (or any of the parent directories): .git
