@@ -11,7 +11,7 @@ import pcadenoise as pca
 from . import options
 from .batch import Batch
 from .checking import check_page_name, write_check
-from .measures import named_stages, summary_lines
+from .measures import defect_lines, named_stages, summary_lines
 from .paths import Output, is_folder
 from .reader import Reader, how_read
 from .terminal import Outcome
@@ -23,6 +23,7 @@ EXAMPLES = """\b
 Examples:
   pcadenoise denoise photo.jpg --report
   pcadenoise denoise photo.jpg --strength 0.7 --residual removed.png
+  pcadenoise denoise scan.tif --remove spikes,stripes --dtype float32
   pcadenoise denoise stacks/ --noise dark-frame.tif -o clean/
 """
 COARSE_STEPS = 2  # a result errs by about a quarter of sigma; under this sigma, rounding adds a third to its square
@@ -46,6 +47,13 @@ def _is_input(name: str) -> bool:
 @click.option("--preset", type=click.Choice(["fast", "default", "best"]), help="Speed against quality.")
 @click.option("--strength", type=float, metavar="X", help="1 by default; less keeps some grain, 0 changes nothing.")
 @click.option("--colour-strength", type=float, metavar="X", help="The same for colour noise alone.")
+@click.option(
+    "--remove",
+    multiple=True,
+    metavar="NAMES",
+    callback=lambda _, __, names: ",".join(names).split(",") if names else None,
+    help="Repair first: spikes, stripes, hum, drift.",
+)
 @click.option("--channels", type=click.Choice(["joint", "separate"]), help="Whether channels may inform each other.")
 @click.option("--dtype", type=click.Choice(["float32", "float64"]), help="Write the unrounded result in this type.")
 @click.option("-k", type=options.RANK, help="The textbook method: project overlapping patches on the top k components.")
@@ -85,6 +93,7 @@ def denoise(
     """
     from pcadenoise import io
     from pcadenoise.jobs.denoise import denoising_pipeline, denoising_run
+    from pcadenoise.stages.repairs import seen_defects
 
     also_read = [settings[name] for name in ("noise", "basis") if settings[name]]
     if settings["noise"] and io.readable(settings["noise"]):
@@ -112,8 +121,9 @@ def denoise(
         if residual_target:
             _write_residual(run, residual_target, batch.force)
         io.write(target, run.record(), force=batch.force, jpeg_quality=jpeg_quality)
-        lines = {"input": how_read(data), **summary_lines(run.measures), **_advice(run)}
-        figures = {"output": target, **run.measures}
+        defects = [name for name in seen_defects(run, skip_thumbnails=True) if name not in run.measures]
+        lines = {"input": how_read(data), **summary_lines(run.measures), **defect_lines(defects), **_advice(run)}
+        figures = {"output": target, **run.measures, "defects": defects}
         if page_target:
             figures |= write_check(run, page_target, source.name, is_sigma_given="sigma" in given)
             lines |= {"did it work": figures["advice"], "report": page_target}

@@ -11,6 +11,7 @@ import pcadenoise as pca
 from . import options
 from .batch import Batch
 from .decompress import has_extension
+from .measures import defect_lines
 from .reader import Reader, how_read
 from .terminal import Outcome, number
 
@@ -47,6 +48,7 @@ def _of_compressed(source: Path) -> Outcome:
 def _of_data(source: Path, reader: Reader) -> Outcome:
     from pcadenoise.core.layout import Layout
     from pcadenoise.core.samples import Summary
+    from pcadenoise.stages.repairs import seen_defects
 
     data = reader(source)
     run = pca.Pipeline([pca.stages.EstimateNoise()])(pca.Run.of(data, lay_out=Layout.for_denoising))
@@ -57,13 +59,14 @@ def _of_data(source: Path, reader: Reader) -> Outcome:
     metadata = sorted(data.metadata.keys() - {"format"})
     figures = {"format": data.metadata["format"], "kind": run.layout.kind, "shape": data.shape, "axes": data.axes}
     figures |= {"dtype": data.dtype.name, "alpha": data.alpha, "min": low, "max": high, "gaps": summary.gaps}
-    figures |= {"sampled": is_sampled}
+    figures |= {"sampled": is_sampled, "defects": (defects := seen_defects(run))}
     lines = {
         "input": how_read(data),
         "axes": f"{data.axes}, {'×'.join(map(str, data.shape))}",
         "range": f"{number(low)} to {number(high)}{scope}" if low <= high else f"no finite sample{scope}",
         **({"gaps": f"{summary.gaps:,} missing or transparent samples{scope}"} if summary.gaps else {}),
         "noise": run.noise,
+        **defect_lines(defects),
         "metadata": ", ".join(metadata) or "none",
     }
     return Outcome({**figures, "metadata": metadata, **run.measures}, str(source), lines)

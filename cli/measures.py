@@ -1,7 +1,7 @@
 """Extra stages in, and a run's measures out as the lines of a summary."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,9 +27,16 @@ def named_stages(names: Iterable[str]) -> list["Stage"]:
     return stages
 
 
+def defect_lines(defects: Sequence[str]) -> dict[str, str]:
+    advice = f"{' and '.join(defects)} seen; denoise --remove {','.join(defects)} repairs that"
+    return {"defects": advice} if defects else {}
+
+
 def summary_lines(measures: Mapping[str, Any]) -> dict[str, Any]:
     """The built-in measures in words, followed by any others under their own names."""
     rest, lines = dict(measures), {}
+    for repair in [name for name in rest if f"{name}_changed" in rest and f"{name}_rms" in rest]:
+        lines[repair], _, _ = (rest.pop(repair + ending) for ending in ("", "_changed", "_rms"))
     if "noise" in rest:
         lines["noise"] = rest.pop("noise")
         rest.pop("sigma", None)

@@ -15,6 +15,7 @@ from pcadenoise.stages.denoising import Denoise
 from pcadenoise.stages.noise import EstimateNoise
 from pcadenoise.stages.patches import PatchSize
 from pcadenoise.stages.projection import BasisChoice, Reconstruct, Truncate, fitting_stages
+from pcadenoise.stages.repairs import repair_stages
 
 
 def denoising_pipeline(
@@ -24,6 +25,7 @@ def denoising_pipeline(
     preset: str = "default",
     strength: float = 1.0,
     colour_strength: float | None = None,
+    remove: str | Sequence[str] | None = None,
     channels: Channels = None,
     dtype: str | None = None,
     k: int | Literal["auto"] | None = None,
@@ -31,18 +33,18 @@ def denoising_pipeline(
     basis: BasisChoice = None,
 ) -> Pipeline:
     """The stages that `denoise` runs with these options."""
-    estimate = EstimateNoise(sigma, noise, channels)
+    first = [*repair_stages(remove), EstimateNoise(sigma, noise, channels)]
     local = Denoise(preset, strength, colour_strength, channels, dtype)
     if k is None:
         if patch is not None or basis is not None:
             option = "the patch size" if basis is None else "a basis"
             raise OptionError(f"{option} goes with k, the textbook method; the presets find their own")
-        return Pipeline([estimate, local])
+        return Pipeline([*first, local])
     if local != Denoise(channels=channels, dtype=dtype):
         raise OptionError("k selects the textbook method, which has no preset or strength; give one or the other")
     if channels == "separate":
         raise OptionError("k selects the textbook method, whose patches hold all the channels; give it one at a time")
-    return Pipeline([estimate, *fitting_stages(patch, basis, overlap=True), Truncate(k), Reconstruct(dtype)])
+    return Pipeline([*first, *fitting_stages(patch, basis, overlap=True), Truncate(k), Reconstruct(dtype)])
 
 
 def denoising_run(data: Any, channel_axis: ChannelAxis = "auto", **options: Any) -> Run:
@@ -64,6 +66,7 @@ def denoise(
     preset: str = "default",
     strength: float = 1.0,
     colour_strength: float | None = None,
+    remove: str | Sequence[str] | None = None,
     channels: Channels = None,
     dtype: str | None = None,
     k: int | Literal["auto"] | None = None,
@@ -86,6 +89,8 @@ def denoise(
         Below 1 leaves some grain, and above 1 smooths harder.
     colour_strength : float, optional
         The same for colour noise alone.
+    remove : sequence of str, optional
+        Defects to repair first: any of "spikes", "stripes", "hum" and "drift".
     channels : "joint" or "separate", optional
         Whether channels may inform each other. By default, only a picture's or stack's few `C` channels may not.
     dtype : "float32" or "float64", optional
@@ -113,7 +118,7 @@ def denoise(
     """
     options = {"sigma": sigma, "noise": noise, "preset": preset, "strength": strength}
     options |= {"colour_strength": colour_strength, "channels": channels, "dtype": dtype}
-    options |= {"k": k, "patch": patch, "basis": basis}
+    options |= {"remove": remove, "k": k, "patch": patch, "basis": basis}
     if comes_from("xarray", data) and hasattr(data, "data_vars"):
         from pcadenoise.core.containers.dimensions import map_variables
 

@@ -7,10 +7,15 @@ from pcadenoise.stages.measures import Psnr, ReconstructionError, Ssim, Variance
 from pcadenoise.stages.noise import AddNoise, EstimateNoise
 from pcadenoise.stages.patches import Patches, Standardise
 from pcadenoise.stages.projection import Fit, Reconstruct, Truncate
+from pcadenoise.stages.repairs import RemoveDrift, RemoveHum, RemoveSpikes, RemoveStripes
 
 # In the order in which a pipeline would use them, which is how `pcadenoise stages` lists them.
 __all__ = [  # noqa: RUF022
     "AddNoise",
+    "RemoveStripes",
+    "RemoveHum",
+    "RemoveSpikes",
+    "RemoveDrift",
     "EstimateNoise",
     "Denoise",
     "NonLocalMeans",

@@ -117,3 +117,19 @@ def test_float32_is_suggested_for_few_counts_and_gives_the_unrounded_result(comm
     assert unrounded.dtype == np.float32
     assert np.abs(unrounded - np.load("counts.denoised.npy")).max() < 1
     assert pca.read("a.tif").metadata["provenance"][0].startswith("pcadenoise 0.")
+
+
+def test_a_defect_is_named_until_it_is_repaired(command):
+    random = np.random.default_rng(0)
+    frame = random.poisson(60, (160, 160)).astype("u2")
+    frame[random.random(frame.shape) < 0.002] = 4000
+    pca.write("frame.tif", frame)
+    for job in (["info"], ["denoise", "--preset", "fast"]):
+        assert "--remove spikes" in command(*job, "frame.tif").stdout
+    said = command(
+        "denoise", "frame.tif", "--preset", "fast", "--remove", "spikes,hum", "--residual", "r.tif", "-o", "a.tif"
+    )
+    assert "--remove" not in said.stdout and "replaced" in said.stdout
+    assert samples_of("a.tif").max() < 80
+    assert np.array_equal(samples_of("a.tif") + samples_of("r.tif"), frame)
+    assert "remove=spikes,hum" in pca.read("a.tif").metadata["provenance"][0]
