@@ -117,4 +117,3 @@ def _gathered(array: Any, wanted: list[range | Array]) -> Array:
         halves = ([*wanted[:axis], part, *wanted[axis + 1 :]] for part in (wanted[axis][:half], wanted[axis][half:]))
         return np.concatenate([_gathered(array, each) for each in halves], axis, dtype=array.dtype)
     return array.read_box(spans)[np.ix_(*(np.subtract(each, each[0]) for each in wanted))]
-fatal: not a git repository (or any of the parent directories): .git
