@@ -51,9 +51,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 
-def cost(*arguments: object, **environment: str) -> tuple[float, float]:
+def cost(*arguments: object, command: str = COMMAND, **environment: str) -> tuple[float, float]:
     """The seconds and peak megabytes of one pcadenoise command (POSIX only)."""
-    command = [sys.executable, "-c", MEASURE, COMMAND, *map(str, arguments)]
-    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | environment).stdout
+    measured = [sys.executable, "-c", MEASURE, command, *map(str, arguments)]
+    printed = subprocess.run(measured, check=True, stdout=subprocess.PIPE, env=os.environ | environment).stdout
     seconds, peak = map(float, printed.split())
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
