@@ -20,8 +20,8 @@ from pcadenoise.jobs.compress import compression_pipeline
 from pcadenoise.pipeline import Run, Stage
 from pcadenoise.stages.analysis import size_of
 
-SAMPLE_VALUES = 3 * 2**18  # a colour 512×512; of larger data the centre is compressed, since some twenty files are made
-WHOLE_VALUES = 2**22  # up to here, one more file is made of all the data
+SAMPLE_VALUES = 3 * 2**18  # a colour 512×512; some twenty files are made, so of larger data only the centre goes in
+WHOLE_VALUES = 2**22  # up to here one more file is made of all the data, in the time that a smaller centre saves
 PHOTO_TARGETS = (29, 35, 41)  # dB, for 8-bit data
 MEASUREMENT_TARGETS = (30, 40, 50, 60)
 MOST_PIXELS_A_SIDE = 16383  # WebP's limit
@@ -71,9 +71,10 @@ class MeasureRates(Stage):
 
 
 def _sample_shape(space: Shape, channels: int) -> Shape:
-    """All of `space`, or with its longest axes cut until it fits."""
+    """All of `space`, if it fits, or else with its longest axes cut until half as much would."""
     shape = np.array(space)
-    while shape.prod() * channels > SAMPLE_VALUES:
+    most = SAMPLE_VALUES if shape.prod() * channels <= SAMPLE_VALUES else SAMPLE_VALUES // 2
+    while shape.prod() * channels > most:
         shape[shape.argmax()] = shape.max() * 15 // 16
     return tuple(shape.tolist())
 

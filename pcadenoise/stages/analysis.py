@@ -25,6 +25,7 @@ SHARES = (0.9, 0.95, 0.99)  # of the variance, whose k are named
 VISIBLE_LOSS = "95%"  # with more of the variance than this, a reconstruction looks like its original
 MOST_STEPS = 14
 SWEPT_VALUES = 2 * 10**7  # steps × values, so that large data take only the named steps
+SSIM_VALUES = 2**21  # SSIM is half of a step's time, so larger data have it only at the chosen and the opening k
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,17 +119,21 @@ class Sweep(Stage):
         named["suggested"] = Truncate("auto")(run).measures["k"]
         if run.has("clean_error"):
             named["best"] = run.clean_error.best_k
-        chosen = step_at(run, named["suggested"] if self.k == "auto" else self.k, self.stages)
-        ranks = _spread_ranks(run, {chosen.k, *named.values()})
-        steps = [chosen if k == chosen.k else step_at(run, k, self.stages) for k in ranks]
-        opening_k = min(chosen.k, named[VISIBLE_LOSS]) if self.k == "auto" else chosen.k
+        k = named["suggested"] if self.k == "auto" else self.k
+        opening_k = min(k, named[VISIBLE_LOSS]) if self.k == "auto" else k
+        chosen, ranks = step_at(run, k, self.stages), _spread_ranks(run, {k, *named.values()})
+        is_small = math.prod(run.data.shape) <= SSIM_VALUES
+        steps = [
+            chosen if each == k else step_at(run, each, self.stages, is_small or each == opening_k) for each in ranks
+        ]
         return run.replace(steps=steps, named_ranks=named, opening_k=opening_k).measured(**chosen.measures)
 
 
-def step_at(run: Run, k: int, stages: Sequence[Stage]) -> Step:
+def step_at(run: Run, k: int, stages: Sequence[Stage], with_ssim: bool = True) -> Step:
     """Reconstruct from `k` components, run `stages`, and measure."""
     plain = Pipeline([Truncate(k), Reconstruct()])(run.replace(measures={}))
-    run = Pipeline([Then(stages), VarianceLost(), ReconstructionError(), Ssim()])(plain)
+    run = Pipeline([Then(stages), VarianceLost(), ReconstructionError()])(plain)
+    run = Pipeline([Ssim()])(run) if with_ssim else run.measured(ssim=None)
     if run.has("clean"):
         errors = Errors.between(run.clean, run.result).measures(run.clean.summary.peak)
         run = run.measured(reference_mse=errors["mse"], reference_psnr=errors["psnr"])

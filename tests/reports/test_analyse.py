@@ -96,7 +96,7 @@ def test_deep_data_have_no_peers_and_large_data_are_sampled(clean, monkeypatch):
     monkeypatch.setattr("pcadenoise.jobs.rates.SAMPLE_VALUES", 10_000)
     found = analyse(clean.astype(np.uint16) * 200)
     assert {rate.codec for rate in found.rates} == {"compress --psnr", "compress -k"}
-    assert 8000 < np.prod(found.run.rate_sample) <= 10_000
+    assert 4000 < np.prod(found.run.rate_sample) <= 5000
     [(k, of_all)] = found.quantised.items()
     assert of_all.bytes == len(pca.compress(clean.astype(np.uint16) * 200, k=k))
 
