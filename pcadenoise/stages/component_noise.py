@@ -5,9 +5,13 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.pipeline import Run
 
+# PCA picks the directions of most variance, and so those in which a model of correlated noise falls furthest short.
+# Dozens of components then hover at the threshold: keeping them costs several dB, and dropping one more costs little.
+CORRELATED_MARGIN = 1.5
+
 
 def component_noise(run: Run) -> Array | None:
-    """The variance of `run.noise` along each component; None if it is not known in the patches' units.
+    """The variance of `run.noise` to reckon with along each component; None if it is not known in the patches' units.
 
     Real noise is far stronger along smooth components than along others, so no one level serves for all.
     """
@@ -25,4 +29,4 @@ def component_noise(run: Run) -> Array | None:
     reach, axes = np.minimum(middle, np.subtract(size, 1)), range(len(size))
     padded, near = (size + reach).tolist(), model.correlation[*map(slice, middle - reach, middle + reach + 1)]
     power = np.abs(np.fft.fftn(near, padded, axes)) / np.prod(padded)
-    return np.array([np.vdot(np.abs(np.fft.fftn(box, padded, axes)) ** 2, power) for box in boxes])
+    return CORRELATED_MARGIN * np.array([np.vdot(np.abs(np.fft.fftn(box, padded, axes)) ** 2, power) for box in boxes])

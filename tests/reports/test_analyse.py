@@ -8,7 +8,7 @@ from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.core.rank import thresholds
 from pcadenoise.jobs.analyse import analyse
 from pcadenoise.noise.simulate import add_noise
-from pcadenoise.stages.component_noise import component_noise
+from pcadenoise.stages.component_noise import CORRELATED_MARGIN, component_noise
 
 
 def patches_of(picture):
@@ -129,4 +129,4 @@ def test_the_noise_along_each_component_is_that_of_a_sample_of_it(clean):
     noise = add_noise(np.zeros((320, 320, 3)), "correlated:10") @ [[1, 0.5, 0], [0, 1, 0.5], [0, 0, 2]]
     run = pca.Pipeline([stages.EstimateNoise(noise=noise), stages.Patches(), stages.Fit()]).run(clean)
     measured = (patches_of(noise) @ run.basis.components.T).var(axis=0)
-    assert np.median(np.abs(np.log(component_noise(run)[:40] / measured[:40]))) < 0.2
+    assert np.median(np.abs(np.log(component_noise(run)[:40] / CORRELATED_MARGIN / measured[:40]))) < 0.2

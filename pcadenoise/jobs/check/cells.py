@@ -27,9 +27,14 @@ class Cells:
     product_chance: Array  # how much greater that of the product is, since noise meets the result in it
 
     def excess(self) -> Array:
-        """The power removed beyond the noise's. The product shows weakened detail, the residual any change."""
-        weakened = beyond_chance(self.product, self.expected, self.chance + self.product_chance)
-        return np.maximum(weakened, beyond_chance(self.residual, self.expected, self.chance))
+        """(blocks, bands): the power removed beyond the noise's.
+
+        The product shows weakened detail, and the residual any other change. The channels are summed first, since a
+        model knows their total far better than how it is shared among them.
+        """
+        parts = self.residual, self.product, self.expected, self.chance, self.product_chance
+        residual, product, expected, chance, product_chance = (part.sum(axis=-1) for part in parts)
+        return np.maximum(beyond_chance(product, expected, chance + product_chance), beyond_chance(residual, expected, chance))
 
     def quiet_noise(self) -> Array:
         """(2, bands, channels): the noise that is left and that there was, mostly from cells that hold little else."""

@@ -24,7 +24,7 @@ BRIGHTNESS_BINS = 256
 class Powers:
     """Sums over blocks, which merge. Those of channels are in units of each one's typical noise."""
 
-    bands: Array  # (4, bands, channels): the residual's power, the noise's, its variance by chance, and local excess
+    bands: Array  # (4, bands): the residual's power, the noise's, its variance by chance, and local excess
     quiet: Array  # (2, bands, channels): the noise that is left, and that there was, where no detail hides it
     spectra: Array  # (3, frequencies): the input's power, the residual's and the noise's
     levels: Array  # (4, shown channels, bins): the count, the brightness, the residual's power and the noise's
@@ -73,12 +73,12 @@ class PowerMeter:
             product=self._bands @ (signal * removed),
             noise=self._bands @ noise,
             expected=self._bands @ expected,
-            chance=2 * unevenness * (self._bands @ expected**2),
-            product_chance=self._bands @ (expected * (signal - removed) ** 2),
+            chance=2 * self._redundancy * unevenness * (self._bands @ expected**2),
+            product_chance=self._redundancy * (self._bands @ (expected * (signal - removed) ** 2)),
         )
         excess = cells.excess()
-        bands = np.stack([each.sum(axis=0) for each in (cells.residual, cells.expected, cells.chance, excess)])
-        by_block = ratio(excess.sum(axis=(1, 2)), cells.expected.sum(axis=(1, 2))).astype(np.float32)
+        bands = np.stack([*(each.sum(axis=(0, 2)) for each in (cells.residual, cells.expected, cells.chance)), excess.sum(axis=0)])
+        by_block = ratio(excess.sum(axis=1), cells.expected.sum(axis=(1, 2))).astype(np.float32)
         return Powers(bands, cells.quiet_noise(), spectra, levels), by_block.reshape(self._counts(noisy))
 
     @functools.cached_property
@@ -86,6 +86,14 @@ class PowerMeter:
         """Each channel's typical noise. One that has none counts as the least noisy."""
         sigmas = self.model.sigmas
         return np.where(sigmas > 0, sigmas, min(sigmas[sigmas > 0], default=self.summary.span or 1))
+
+    @functools.cached_property
+    def _redundancy(self) -> float:
+        """How many times more a sum over the channels scatters than if their noise were independent."""
+        if self.model.mixing is None:
+            return 1.0
+        shares = np.linalg.inv(self.model.mixing)
+        return float(np.sum((shares.T @ shares) ** 2)) / self.model.channels
 
     @functools.cached_property
     def _bands(self) -> Array:

@@ -22,10 +22,10 @@ from pcadenoise.jobs.notebook import ShownInNotebooks
 from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.noise import EstimateNoise
 
-# The clean data themselves score 0 on both. A noise level that is misjudged by an eighth, as an estimate may be, gives
-# them an excess of a quarter; and a quarter of the noise's amplitude is about where grain stops showing.
-MOST_EXCESS = 0.25
-MOST_LEFT = 0.25
+# The clean data themselves score about 0 on both. A good result errs by a tenth to a fifth of the noise's power, so
+# this much excess adds about as much again.
+MOST_EXCESS = 0.1
+MOST_LEFT = 0.25  # of the noise's amplitude; the same reckoning, since it is a sixteenth of the power
 TILE_VALUES = 2**18  # a tile has a dozen float copies
 
 
@@ -40,7 +40,7 @@ class Check(ShownInNotebooks):
     left : float
         The share of the noise's amplitude that is still there, where no detail hides it.
     verdict : {"good", "too much", "too little", "both"}
-        Whether either is over a quarter.
+        Whether `excess` is over 0.1, and whether `left` is over 0.25.
     advice : str
         One sentence on what to change.
     excess_map : ndarray
