@@ -14,6 +14,7 @@ from PIL import Image, features
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.basis import Basis
 from pcadenoise.core.excerpt import central_region
+from pcadenoise.core.layout import MAX_CHANNELS
 from pcadenoise.core.metrics import Errors
 from pcadenoise.core.threads import thread_map
 from pcadenoise.jobs.compress import compression_pipeline
@@ -59,11 +60,12 @@ class MeasureRates(Stage):
         sample = data.read(central_region(data, _sample_shape(data.space, data.channels)))
         options: dict[str, Any] = {"patch": size_of(run)} if self.basis is None else {"basis": self.basis}
         extra: list[Callable[[], Rate]] = []
-        if sample.size < count <= WHOLE_VALUES and not data.batch:
+        can_store = run.patches.channels <= MAX_CHANNELS
+        if can_store and sample.size < count <= WHOLE_VALUES and not data.batch:
             extra.append(partial(_own_rate, np.asarray(data), "k", k=run.opening_k, **options))
         targets = PHOTO_TARGETS if sample.itemsize == 1 else MEASUREMENT_TARGETS
         own: list[Callable[[], Rate]] = [partial(_own_rate, sample, "psnr", psnr=target) for target in targets]
-        own += [partial(_own_rate, sample, "k", k=k, **options) for k in _ranks(run, sample.shape)]
+        own += [partial(_own_rate, sample, "k", k=k, **options) for k in _ranks(run, sample.shape) if can_store]
         rates = list(thread_map(operator.call, [*extra, *_peer_trials(sample), *own]))
         of_all = rates if sample.size == count else rates[: len(extra)]
         by_k = {rate.setting: rate for rate in of_all if rate.codec == "compress -k"}

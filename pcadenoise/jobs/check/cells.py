@@ -11,7 +11,6 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 
 DEVIATIONS = 3  # a power this far above the noise's is no longer put down to chance
-MODEL_ERROR = 1.25  # a factor in power, an eighth in sigma, by which an estimate of real noise may well be low
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +25,7 @@ class Cells:
     chance: Array  # the variance of the residual's power, if it is only noise
     product_chance: Array  # how much greater that of the product is, since noise meets the result in it
 
-    def excess(self) -> Array:
+    def excess(self, margin: float) -> Array:
         """(blocks, bands): the power removed beyond the noise's.
 
         The product shows weakened detail, and the residual any other change. The channels are summed first, since a
@@ -34,7 +33,7 @@ class Cells:
         """
         parts = self.residual, self.product, self.expected, self.chance, self.product_chance
         residual, product, expected, chance, product_chance = (part.sum(axis=-1) for part in parts)
-        return np.maximum(beyond_chance(product, expected, chance + product_chance), beyond_chance(residual, expected, chance))
+        return np.maximum(beyond_chance(product, expected, chance + product_chance, margin), beyond_chance(residual, expected, chance, margin))
 
     def quiet_noise(self) -> Array:
         """(2, bands, channels): the noise that is left and that there was, mostly from cells that hold little else."""
@@ -42,9 +41,9 @@ class Cells:
         return np.sum(np.stack([present - self.product, present]) * ratio(present, self.before) ** 2, axis=1)
 
 
-def beyond_chance(power: Array, noise: Array, variance: Array) -> Array:
-    """How far a power exceeds the noise's, where neither chance nor an error of the model explains it; else 0."""
-    return np.where(power > MODEL_ERROR * noise + DEVIATIONS * np.sqrt(variance), power - noise, 0)
+def beyond_chance(power: Array, noise: Array, variance: Array, margin: float) -> Array:
+    """How far a power exceeds the noise's, where neither chance nor a model low by `margin` explains it; else 0."""
+    return np.where(power > margin * noise + DEVIATIONS * np.sqrt(variance), power - noise, 0)
 
 
 def ratio(top: Array, bottom: Array) -> Array:

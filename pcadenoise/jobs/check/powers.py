@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 BLOCKS = {1: (256,), 2: (16, 16), 3: (1, 16, 16)}  # by axes of space; 256 samples give a power to a tenth
 BAND_EDGES = (0.25, 0.5, 0.75)  # of the highest frequency along an axis
 BRIGHTNESS_BINS = 256
+# Factors by which a model's power may well be low in a cell. A camera or JPEG leaves correlated noise far less even.
+WHITE_MARGIN, CORRELATED_MARGIN = 1.25, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,10 @@ class PowerMeter:
             sum((axis / side) ** 2 for axis, side in zip(np.indices(self.block), self.block, strict=True))
         ).ravel()
 
+    @property
+    def margin(self) -> float:
+        return WHITE_MARGIN if self.model.is_white else CORRELATED_MARGIN
+
     def __call__(self, noisy: Array, denoised: Array) -> tuple[Powers, Array]:
         """The tile's sums, and for each of its blocks the excess as a share of the noise."""
         gaps = find_gaps(noisy, self.summary.no_data) | ~np.isfinite(denoised)
@@ -76,7 +82,7 @@ class PowerMeter:
             chance=2 * self._redundancy * unevenness * (self._bands @ expected**2),
             product_chance=self._redundancy * (self._bands @ (expected * (signal - removed) ** 2)),
         )
-        excess = cells.excess()
+        excess = cells.excess(self.margin)
         bands = np.stack([*(each.sum(axis=(0, 2)) for each in (cells.residual, cells.expected, cells.chance)), excess.sum(axis=0)])
         by_block = ratio(excess.sum(axis=1), cells.expected.sum(axis=(1, 2))).astype(np.float32)
         return Powers(bands, cells.quiet_noise(), spectra, levels), by_block.reshape(self._counts(noisy))

@@ -25,7 +25,7 @@ from pcadenoise.stages.noise import EstimateNoise
 # The clean data themselves score about 0 on both. A good result errs by a tenth to a fifth of the noise's power, so
 # this much excess adds about as much again.
 MOST_EXCESS = 0.1
-MOST_LEFT = 0.25  # of the noise's amplitude; the same reckoning, since it is a sixteenth of the power
+MOST_LEFT = 1 / 3  # of the noise's amplitude, which is as much of its power
 TILE_VALUES = 2**18  # a tile has a dozen float copies
 
 
@@ -40,7 +40,7 @@ class Check(ShownInNotebooks):
     left : float
         The share of the noise's amplitude that is still there, where no detail hides it.
     verdict : {"good", "too much", "too little", "both"}
-        Whether `excess` is over 0.1, and whether `left` is over 0.25.
+        Whether `excess` is over 0.1, and whether `left` is over a third.
     advice : str
         One sentence on what to change.
     excess_map : ndarray
@@ -62,7 +62,7 @@ class Check(ShownInNotebooks):
     def excess(self) -> float:
         residual, noise, chance, local = self.run.powers.bands
         # Detail may go from a few places in plain sight, or from everywhere so thinly that only the sum shows it.
-        beyond = float(np.maximum(local, beyond_chance(residual, noise, chance)).sum())
+        beyond = float(np.maximum(local, beyond_chance(residual, noise, chance, self.run.meter.margin)).sum())
         return beyond / float(noise.sum()) if noise.any() else math.inf if beyond else 0.0
 
     @property
