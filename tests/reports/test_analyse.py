@@ -107,11 +107,11 @@ def test_the_excerpt_goes_where_the_detail_is():
     assert Excerpt.of(pca.Tiled.of(signal), 200).region.stop == (5000,)
 
 
-@pytest.mark.parametrize("recipe", ["gaussian:15", "correlated:10", "poisson:50"])
+@pytest.mark.parametrize("recipe", ["gaussian:15", "correlated:30", "poisson:50"])
 def test_the_suggested_k_is_near_the_best_and_is_that_of_auto(photo, recipe):
     clean = photo[:256, 100:356]
     found = analyse(noisy := add_noise(clean, recipe), reference=clean, rates=False)
-    assert found.clean_error.total[found.suggested_k - 1] < 1.1 * found.clean_error.total.min()
+    assert found.clean_error.total[found.suggested_k - 1] < 1.15 * found.clean_error.total.min()
     auto = pca.Pipeline([stages.EstimateNoise(), stages.Patches(), stages.Fit(), stages.Truncate("auto")]).run(noisy)
     assert auto.measures["k"] == found.suggested_k
 

@@ -33,7 +33,9 @@ class Cells:
         """
         parts = self.residual, self.product, self.expected, self.chance, self.product_chance
         residual, product, expected, chance, product_chance = (part.sum(axis=-1) for part in parts)
-        return np.maximum(beyond_chance(product, expected, chance + product_chance, margin), beyond_chance(residual, expected, chance, margin))
+        # Strong detail that is weakened ever so slightly has a large product, but cannot lose more than was removed.
+        weakened = np.minimum(beyond_chance(product, expected, chance + product_chance, margin), residual)
+        return np.maximum(weakened, beyond_chance(residual, expected, chance, margin))
 
     def quiet_noise(self) -> Array:
         """(2, bands, channels): the noise that is left and that there was, mostly from cells that hold little else."""

@@ -83,7 +83,9 @@ class PowerMeter:
             product_chance=self._redundancy * (self._bands @ (expected * (signal - removed) ** 2)),
         )
         excess = cells.excess(self.margin)
-        bands = np.stack([*(each.sum(axis=(0, 2)) for each in (cells.residual, cells.expected, cells.chance)), excess.sum(axis=0)])
+        bands = np.stack(
+            [*(each.sum(axis=(0, 2)) for each in (cells.residual, cells.expected, cells.chance)), excess.sum(axis=0)]
+        )
         by_block = ratio(excess.sum(axis=1), cells.expected.sum(axis=(1, 2))).astype(np.float32)
         return Powers(bands, cells.quiet_noise(), spectra, levels), by_block.reshape(self._counts(noisy))
 
