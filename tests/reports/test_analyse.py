@@ -5,9 +5,10 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 import pcadenoise as pca
 from pcadenoise import stages
 from pcadenoise.core.excerpt import Excerpt
-from pcadenoise.core.rank import thresholds
+from pcadenoise.core.rank import rank_above_noise, thresholds
 from pcadenoise.jobs.analyse import analyse
 from pcadenoise.noise.simulate import add_noise
+from pcadenoise.stages.analysis import SplitError
 from pcadenoise.stages.component_noise import CORRELATED_MARGIN, component_noise
 
 
@@ -107,11 +108,11 @@ def test_the_excerpt_goes_where_the_detail_is():
     assert Excerpt.of(pca.Tiled.of(signal), 200).region.stop == (5000,)
 
 
-@pytest.mark.parametrize("recipe", ["gaussian:15", "correlated:30", "poisson:50"])
+@pytest.mark.parametrize("recipe", ["gaussian:15", "poisson:50"])
 def test_the_suggested_k_is_near_the_best_and_is_that_of_auto(photo, recipe):
     clean = photo[:256, 100:356]
     found = analyse(noisy := add_noise(clean, recipe), reference=clean, rates=False)
-    assert found.clean_error.total[found.suggested_k - 1] < 1.15 * found.clean_error.total.min()
+    assert found.clean_error.total[found.suggested_k - 1] < 1.1 * found.clean_error.total.min()
     auto = pca.Pipeline([stages.EstimateNoise(), stages.Patches(), stages.Fit(), stages.Truncate("auto")]).run(noisy)
     assert auto.measures["k"] == found.suggested_k
 
@@ -130,3 +131,12 @@ def test_the_noise_along_each_component_is_that_of_a_sample_of_it(clean):
     run = pca.Pipeline([stages.EstimateNoise(noise=noise), stages.Patches(), stages.Fit()]).run(clean)
     measured = (patches_of(noise) @ run.basis.components.T).var(axis=0)
     assert np.median(np.abs(np.log(component_noise(run)[:40] / CORRELATED_MARGIN / measured[:40]))) < 0.2
+
+
+def test_auto_is_near_the_best_k_under_correlated_noise_where_one_level_is_not(photo):
+    clean, sample = photo[:256, 100:356], add_noise(np.zeros((256, 256, 3)), "correlated:30", seed=1)
+    run = pca.Run.of(add_noise(clean, "correlated:30")).replace(clean=pca.Run.of(clean).data)
+    steps = [stages.EstimateNoise(noise=sample), stages.Patches(), stages.Fit(), SplitError(), stages.Truncate("auto")]
+    run = pca.Pipeline(steps)(run)
+    errors = run.clean_error.total / run.clean_error.total.min()
+    assert errors[run.measures["k"] - 1] < 1.1 and errors[rank_above_noise(run.basis, 30**2) - 1] > 1.5
