@@ -25,6 +25,7 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError("pcadenoise.zarr needs an extra: pip install 'pcadenoise[zarr]'") from error
 
 NAME = "pcadenoise"
+LOSSLESS: dict[str, Any] = {"max_error": 0}
 NOT_RATES = ("axes", "alpha", "no_data")
 # A codec is not shown the attribute in which xarray declares a gap's value, so the customary ones are kept exactly.
 USUAL_MARKERS = (-999, -9999, -99999, -32767, -32768, 32767, 65535, 1 - 2**31, -(2**31), 2**32 - 1)
@@ -82,7 +83,7 @@ class Codec(ArrayBytesCodec):
     @property
     def rate(self) -> dict[str, Any]:
         """The keywords that `compress` is given."""
-        return {name: value for name, value in self._settings.items() if name not in NOT_RATES} or {"max_error": 0}
+        return {name: value for name, value in self._settings.items() if name not in NOT_RATES} or dict(LOSSLESS)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
@@ -117,8 +118,14 @@ class Codec(ArrayBytesCodec):
         chunk = np.atleast_1d(chunk)
         axes = _axes_of_chunk(chunk.shape, self.axes)
         samples = _without_padding(chunk, fill, find_channel_axis(axes) if self.alpha else None)
-        marker = None if self.rate == {"max_error": 0} else self._marker(samples, fill)
-        return compress(Data(samples, axes, {} if marker is None else {"no_data": marker}, self.alpha), **self.rate)
+        marker = None if self.rate == LOSSLESS else self._marker(samples, fill)
+        data = Data(samples, axes, {} if marker is None else {"no_data": marker}, self.alpha)
+        try:
+            return compress(data, **self.rate)
+        except OptionError:
+            if samples.shape == chunk.shape:
+                raise
+            return compress(data, **LOSSLESS)  # a sliver at the edge may be too small for the patch or for k
 
     def _marker(self, samples: Array, fill: Any) -> float | None:
         if self.no_data is not None:
@@ -166,7 +173,7 @@ def write_compressed(path: str | Path, data: Any, *, force: bool = False, **rate
     if unfit := sorted(rate.keys() - ({each.name for each in dataclasses.fields(Codec)} - {"size", *NOT_RATES})):
         raise OptionError(f"{unfit[0]} needs a .pcaz file: a Zarr store's chunks are compressed one by one")
     codec = Codec(**rate)
-    is_lossless = codec.rate == {"max_error": 0}
+    is_lossless = codec.rate == LOSSLESS
     if is_denoised:
         from pcadenoise.jobs.denoise import denoising_run
 

@@ -73,6 +73,19 @@ def test_gaps_come_back_exactly(field, gap, fill, no_data):
     assert 1 < np.abs(back - field)[~is_gap].max() <= 3
 
 
+@pytest.mark.parametrize("rate", [{"k": 20}, {"variance": 0.99}, {"within_noise": 0.5}, {"psnr": 40}, {"size": 2000}])
+def test_every_rate_copes_with_slivers_and_with_chunks_of_gaps(field, rate):
+    field = field[:65, :65].astype("float32")
+    field[:32, :32], field[32:64, :32] = np.nan, 5
+    np.testing.assert_allclose(stored(field, Codec(**rate), (32, 32)), field, atol=40, rtol=0)
+
+
+def test_the_command_writes_a_store(field, command):
+    pca.write("a.tif", field)
+    command("compress", "a.tif", "--max-error", 2, "-o", "a.zarr")
+    assert np.abs(zarr.open("a.zarr", mode="r")[:] - field).max() == 2
+
+
 def test_xarray_writes_with_it_and_keeps_its_gaps(field):
     heights = np.where(field > 5090, np.nan, field)
     encoding = {"dtype": "int16", "_FillValue": -9999, "serializer": Codec(max_error=2), "compressors": None}
