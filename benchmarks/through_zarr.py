@@ -27,9 +27,10 @@ def inputs(scale: int) -> dict[str, pca.Data]:
 
 
 def compare(data: pca.Data, rate: dict[str, float], folder: Path, repeats: int) -> Iterator[str]:
-    file, store = folder / "a.pcaz", folder / "a.zarr"
+    file, stores = folder / "a.pcaz", [Path(tempfile.mkdtemp(dir=folder), "a.zarr") for _ in range(repeats)]
+    store = stores[0]
     size, write_file = timed(lambda: file.write_bytes(pca.compress(data, **rate)), repeats)
-    measures, write_store = timed(lambda: write_compressed(store, data, force=True, **rate), repeats)
+    measures, write_store = timed(lambda: write_compressed(stores.pop(), data, **rate), repeats)
     _, read_file = timed(lambda: np.asarray(pca.open_compressed(file)), repeats)
     _, read_store = timed(lambda: zarr.open(store, mode="r")[...], repeats)
     for own, through_zarr in ((write_file, write_store), (read_file, read_store)):

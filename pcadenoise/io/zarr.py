@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,53 +12,20 @@ import numpy as np
 import zarr
 from zarr.storage import LocalStore
 
-from pcadenoise.core.arrays import Array, Key, Shape
+from pcadenoise.core.arrays import comes_from
 from pcadenoise.core.data import Data
-from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import LazySamples
-from pcadenoise.core.regions import plan_tile
 from pcadenoise.io import ome_zarr, zarr_groups
 from pcadenoise.io.attributes import CALIBRATION, axes_or_guess, no_data_among, packing_note
 from pcadenoise.io.carried import EVERYTHING, carried, leave_out
-from pcadenoise.io.failures import reading
 from pcadenoise.io.slabs import in_tiles
+from pcadenoise.io.zarr_arrays import SlowlyDecoded, Stored
 from pcadenoise.io.zarr_groups import DIMENSIONS, Place
 
 HOLDS = EVERYTHING
 OURS = "pcadenoise"  # the attribute that holds the axes, and the metadata from other formats
 STORED_ELSEWHERE = ("zarr", "zarr_attributes", "bare", "left_out", "carried")
 BYTES = "base64"
-LEAST_HALVED = 2**17  # samples; fewer are coded in hundredths of a second
-
-
-@dataclass(frozen=True)
-class Stored:
-    """A Zarr array that tasks on any machine use by themselves. Damaged chunks give one-line errors."""
-
-    path: Path
-    array: Any
-    is_shared = True
-
-    @property
-    def shape(self) -> Shape:
-        return tuple(self.array.shape)
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.array.dtype)
-
-    def __getitem__(self, key: Key) -> Array:
-        with reading(self.path):
-            return np.asarray(self._in_sight()[key])
-
-    def __setitem__(self, key: Key, block: Array) -> None:
-        self._in_sight()[key] = block
-
-    def _in_sight(self) -> Any:
-        # Where the folder is missing, Zarr reads zeros and writes into a new one.
-        if not self.path.is_dir():
-            raise PcaDenoiseError(f"{self.path} is not there; on a cluster, every worker needs it at that path")
-        return self.array
 
 
 def read(path: Path) -> Data:
@@ -84,7 +51,9 @@ def read(path: Path) -> Data:
         "calibration": {name: attributes[name] for name in CALIBRATION if name in attributes},
     }
     zarr_groups.carry_surroundings(place, metadata)
-    return Data(Stored(path, array), axes, metadata, is_current and ours.get("alpha", False))
+    is_compressed_by_us = any(comes_from("pcadenoise", codec) for codec in getattr(array.metadata, "codecs", ()))
+    samples = (SlowlyDecoded if is_compressed_by_us else Stored)(path, array)
+    return Data(samples, axes, metadata, is_current and ours.get("alpha", False))
 
 
 def write(path: Path, data: Data) -> None:
@@ -106,7 +75,7 @@ def write(path: Path, data: Data) -> None:
             zarr_groups.restore_siblings(path, data.metadata, as_zarr_3=version != header.get("version", 3))
     is_variable = bool(member) and not image
     fill = _fill_value(data, is_masked_by_fill=is_variable and version == 2)
-    samples = _in_two_tiles_or_more(data) if codec else in_tiles(data)
+    samples = _in_coded_tiles(data) if codec else in_tiles(data)
     array = zarr.create_array(
         LocalStore(path),
         name=ome_zarr.level_of(image) if image else member or None,
@@ -165,13 +134,13 @@ def _attributes(data: Data, names: list[Any], version: int) -> dict[str, Any]:
     return attributes | {OURS: json.loads(json.dumps(ours, default=_as_text))}
 
 
-def _in_two_tiles_or_more(data: Data) -> LazySamples:
-    """The codec gives a chunk one thread, so a lone tile is halved, as a .pcaz file's is."""
-    samples, count = in_tiles(data), math.prod(data.shape)
+def _in_coded_tiles(data: Data) -> LazySamples:
+    """The tiles of a .pcaz file, which are shaped for coding."""
+    from pcadenoise.codec.rate.compressor import plan
+
+    samples = in_tiles(data).persist()
     tiled = samples.tiled
-    if not tiled.stored or tiled.tile_count > 1 or count < LEAST_HALVED:
-        return samples
-    return replace(samples, tiled=tiled.retiled(plan_tile(tiled.space, tiled.channels, count * 2 // 3)))
+    return replace(samples, tiled=tiled.retiled(plan(tiled.space, tiled.channels, 1)))
 
 
 def _coded_by(codec: dict[str, Any], data: Data) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -78,6 +79,17 @@ def test_every_rate_copes_with_slivers_and_with_chunks_of_gaps(field, rate):
     field = field[:65, :65].astype("float32")
     field[:32, :32], field[32:64, :32] = np.nan, 5
     np.testing.assert_allclose(stored(field, Codec(**rate), (32, 32)), field, atol=40, rtol=0)
+
+
+def test_overlapping_reads_decode_each_chunk_once(field, monkeypatch):
+    stored(field, Codec(), (32, 32))
+    decoded = []
+    monkeypatch.setattr("pcadenoise.zarr.decompress", lambda content: decoded.append(1) or pca.decompress(content))
+    samples = pca.read("a.zarr", lazy=True).samples
+    for key in (np.s_[10:40, 20:50], np.s_[33, 5:64], np.s_[:64, 7]):
+        assert_array_equal(samples[key], field[key], strict=True)
+    assert len(decoded) == 4
+    assert_array_equal(pickle.loads(pickle.dumps(samples))[:, :], field)
 
 
 def test_the_command_writes_a_store(field, command):
