@@ -77,9 +77,10 @@ def experiment(batch: Batch, reader: Reader, figures: Path | None, stage_names: 
     for name, error in done.failed:
         terminal.show_failure(name, error, batch.as_json)
     if done.trials:
+        charts = experiment_charts(done)
         if figures:
-            save_guarded(experiment_charts(done), figures, guard)
-        write_experiment(done, folder)
+            save_guarded(charts, figures, guard)
+        write_experiment(done, folder, charts)
         shutil.rmtree(folder / JOURNAL, ignore_errors=True)
         (_show_json if batch.as_json else _show_rankings)(done, folder)
     elif not done.failed:

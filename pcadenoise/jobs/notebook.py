@@ -3,6 +3,8 @@
 import pkgutil
 from typing import ClassVar
 
+from pcadenoise.core.errors import PcaDenoiseError
+
 
 class ShownInNotebooks:
     """Gives a result a notebook view: its repr above its main figure.
@@ -13,5 +15,8 @@ class ShownInNotebooks:
 
     main_chart: ClassVar[str]
 
-    def _repr_html_(self) -> str:
-        return pkgutil.resolve_name(self.main_chart)(self).as_html(caption=repr(self))
+    def _repr_html_(self) -> str | None:
+        try:
+            return pkgutil.resolve_name(self.main_chart)(self).as_html(caption=repr(self))
+        except PcaDenoiseError:  # there is nothing to draw, and the repr says why
+            return None

@@ -1,6 +1,6 @@
 """How an excerpt of the data is shown: as a picture, or as traces."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Any, ClassVar, TypeAlias
@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from PIL import Image, ImageDraw
 
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.data import Data
 from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.core.samples import find_gaps
 from pcadenoise.core.tiles import Tiled
+from pcadenoise.report.naming import channel_names, time_axis
 from pcadenoise.report.page import data_uri
 from pcadenoise.report.style import ORANGE
 from pcadenoise.report.traces import Traces
@@ -100,28 +100,6 @@ def display_for(block: Array, excerpt: Excerpt, metadata: Mapping[str, Any]) -> 
         return Picture(0, 255, model)
     low, high = _ranges(block, CLIPPED)
     return Picture(low.min(), high.max(), model) if model or is_8_bit else Picture(low, high)
-
-
-def channel_names(metadata: Mapping[str, Any], channels: Sequence[int]) -> list[str]:
-    """The file's names and units for some channels, or else their numbers."""
-    names, units = (dict(enumerate(metadata.get(key) or ())) for key in ("channel_names", "units"))
-    named = {channel: str(names.get(channel) or f"Channel {channel}") for channel in channels}
-    return [f"{name} ({units[at]})" if units.get(at) else name for at, name in named.items()]
-
-
-def plane_names(source: Data, channels: Sequence[int]) -> list[str]:
-    """Names without units, which for a colour picture are those of its colours."""
-    is_rgb = "S" in source.axes and source.shape[source.axes.index("S")] - source.alpha == 3
-    colours = {"channel_names": ("Red", "Green", "Blue")} if is_rgb else {}
-    return channel_names({**colours, **source.metadata, "units": ()}, channels)
-
-
-def time_axis(samples: Array, metadata: Mapping[str, Any]) -> tuple[Array, str]:
-    """Samples' numbers as times, if the file gives their rate, and the label of their axis."""
-    rate = metadata.get("sample_rate")
-    if not rate:
-        return samples, "Sample"
-    return (1000 * samples / rate, "Time (ms)") if samples[-1] < rate else (samples / rate, "Time (s)")
 
 
 def embed_pixels(pixels: Array) -> str:

@@ -94,7 +94,7 @@ def test_thinning_finds_the_errors_against_a_scene_that_it_never_sees(scene):
 @pytest.mark.parametrize("spoil", [lambda x: x * 3, lambda x: x + 100, lambda x: x / 2, lambda x: x - 1])
 def test_thinning_refuses_what_are_not_counts(scene, spoil):
     done = pca.run_experiment([spoil(np.random.default_rng(0).poisson(scene))], noise="thinning", methods=BLURS)
-    assert not done.trials and "needs photon counts" in str(done.failed[0][1])
+    assert not done.trials and "needs photon counts" in str(done.failed[0][1]) and done._repr_html_() is None
 
 
 def test_the_printed_command_repeats_an_experiment_with_the_users_own_module(folder, command):

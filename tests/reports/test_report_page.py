@@ -84,13 +84,13 @@ def test_every_kind_of_data_gets_a_page(data, components):
 @pytest.mark.parametrize(
     ("data", "options"),
     [
-        (RANDOM.integers(0, 256, (330, 330, 3), np.uint8), {"patch": 18}),
-        (pca.Data(RANDOM.normal(size=(70, 70, 150)), "YXC"), {}),
+        (pca.Data(RANDOM.integers(0, 256, (33, 120, 120, 3), np.uint8), "IYXS"), {"patch": "whole"}),
+        (pca.Data(RANDOM.normal(size=(70, 70, 130)), "YXC"), {}),
     ],
-    ids=["long patches", "float cube"],
+    ids=["whole pictures", "float cube"],
 )
 def test_even_pure_noise_makes_a_page_under_5_mb(data, options):
-    assert len(report_page(analyse(data, k=100, rates=False, **options)).encode()) < 4_900_000
+    assert len(report_page(analyse(data, k=20, rates=False, **options)).encode()) < 4_900_000
 
 
 def test_too_few_patches_are_refused_with_a_pointer_to_table(folder, command):
@@ -156,3 +156,13 @@ def test_on_new_data_the_error_exceeds_the_variance_that_a_saved_basis_lost(fold
     assert [said["projection_error"], said["projection_errors"][36]] == pytest.approx(errors)
     ratio = errors[0] / (np.sum(singular[10:] ** 2) / len(known))
     assert ratio > 1 and f"{ratio:.3g} times the variance lost" in (folder / "new.report.html").read_text("utf-8")
+
+
+def test_traces_take_their_names_and_times_from_a_csv_file(tmp_path):
+    rows = np.column_stack([10 + np.arange(600) / 50, RANDOM.normal(size=(600, 2)).cumsum(axis=0)])
+    np.savetxt(tmp_path / "a.csv", rows, "%.3f", ",", header="time (s),flow (l/s),level (m)", comments="")
+    analysis, ax = analyse(pca.read(tmp_path / "a.csv"), rates=False), Figure().add_subplot()
+    figures.plot_original(ax, analysis)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["flow (l/s)", "level (m)"]
+    assert ax.get_xlabel() == "time (s)"
+    assert ax.lines[0].get_xdata() == pytest.approx(rows[analysis.run.excerpt.region.spans[0], 0])

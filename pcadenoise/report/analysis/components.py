@@ -11,7 +11,7 @@ from pcadenoise.core.errors import check_number
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.spread import spread
 from pcadenoise.jobs.analyse import Analysis
-from pcadenoise.report.display import plane_names, time_axis
+from pcadenoise.report.naming import plane_names, time_axis
 from pcadenoise.report.style import MUTED, PALETTE, legend_above, plain
 from pcadenoise.report.traces import Traces
 
@@ -19,13 +19,14 @@ PATCHES_SHOWN = 32
 CURVES_SHOWN = 8
 WHITE = 1.25  # times the largest entry, so that a flat component shows against the page
 MOST_LINES = 4  # overlaid in one component's lane
-LONGEST_SIDE = 128  # samples of a patch that are drawn; a larger one is thinned
+MOST_LANES = 128  # a signal with more channels has spectra for components
+DRAWN_VALUES = 4096  # of one component; beyond that a patch is thinned and curves are pixels, to keep the page small
 
 
 def components_are(analysis: Analysis) -> str:
     """What the components look like: "patches", "waveforms" or "spectra"."""
     size, channels = analysis.run.grid.size, analysis.run.data.channels
-    if len(size) == 1 and (size[0] > 1 or channels == 1):
+    if len(size) == 1 and (size[0] > 1 or channels == 1) and channels <= MOST_LANES:
         return "waveforms"
     return "spectra" if len(size) == 1 or channels > MAX_PICTURE_CHANNELS else "patches"
 
@@ -51,7 +52,7 @@ def plot_components(ax: Axes, analysis: Analysis, first: int = 1) -> None:
     rows = run.basis.components[first - 1 :][:PATCHES_SHOWN]
     boxes = (rows / np.abs(rows).max(axis=1, keepdims=True)).reshape(-1, *run.grid.size, run.data.channels)
     if not isinstance(view, Traces):
-        step = math.ceil(max(run.grid.size) / LONGEST_SIDE)
+        step = math.ceil(math.sqrt(rows.shape[1] / DRAWN_VALUES))
         _plot_patches(ax, boxes[..., ::step, ::step, :], first)
     elif components_are(analysis) == "waveforms":
         _plot_curves(ax, boxes, view, first)
@@ -66,7 +67,7 @@ def component_view(analysis: Analysis) -> Traces | list[tuple[str, list[int]]]:
     match components_are(analysis):
         case "waveforms":
             times, label = time_axis(np.arange(size[0]), metadata)
-            return Traces(-np.ones(channels), np.ones(channels), names, times, f"{label} in the patch")
+            return Traces(-np.ones(channels), np.ones(channels), names, times - times[0], f"{label} in the patch")
         case "spectra":
             return Traces(-np.ones(1), np.ones(1), ["Weight"], *_bands(analysis))
     apart = [(name if channels > 1 else "", [channel] * 3) for channel, name in enumerate(names)]
@@ -102,6 +103,8 @@ def _plot_curves(ax: Axes, curves: Array, view: Traces, first: int) -> None:
     for lane, (line, colour) in itertools.product(lanes, zip(lines, PALETTE, strict=False)):
         label = plain(view.names[line], 14) if lane == 0 and len(view.names) > 1 else None
         ax.plot(view.positions, lane - 0.45 * curves[lane, :, line], color=colour, linewidth=1.1, label=label)
+    for drawn in ax.lines:
+        drawn.set_rasterized(len(ax.lines) * len(view.positions) > 2 * DRAWN_VALUES)
     ax.set_yticks(lanes, [str(first + lane) for lane in lanes])
     ax.set(xlabel=plain(view.label), ylabel="Component", ylim=(len(lanes) - 0.4, -0.6))
     ax.grid(axis="x", visible=False)

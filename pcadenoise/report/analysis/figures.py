@@ -10,7 +10,8 @@ from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.core.rank import NEGLIGIBLE
 from pcadenoise.jobs.analyse import Analysis
-from pcadenoise.report.display import ERROR_COLOURS, Display, display_for, time_axis
+from pcadenoise.report.display import ERROR_COLOURS, Display, display_for
+from pcadenoise.report.naming import time_axis
 from pcadenoise.report.spectrum import component_axis, mark_k
 from pcadenoise.report.style import BLUE, INK, MARKERS, MUTED, ORANGE, RED, SKY, log_axis, plain
 

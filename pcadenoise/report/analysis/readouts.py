@@ -17,7 +17,8 @@ def readouts(analysis: Analysis, ranks: Sequence[int]) -> dict[str, list[str]]:
     records = [by_k[k - 1] for k in ranks]
 
     def variances(key: str) -> list[str]:
-        return [number(record[key] if record[key] > NEGLIGIBLE * total else 0) for record in records]
+        values = (record[key] if record[key] > NEGLIGIBLE * total else 0 for record in records)
+        return [number(value) if value < 1e7 else f"{value:.3e}" for value in values]  # no wider than a phone's card
 
     cards = {
         "Variance kept": [_share(record["variance_kept"]) for record in records],

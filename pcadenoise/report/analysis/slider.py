@@ -18,7 +18,7 @@ from pcadenoise.report.display import ERROR_COLOURS, Display, View, difference, 
 from pcadenoise.report.traces import Traces
 from pcadenoise.stages.analysis import Step
 
-ALL_BYTES = 3_100_000  # in base64 a third more, which with the charts keeps any page under 5 MB
+ALL_BYTES = 3_000_000  # in base64 a third more, which with the charts keeps any page under 5 MB
 BASIS_BYTES = 2_200_000  # of those, at most
 LONGEST_PATCH = 2**16  # values; with more, the mean and one patch would leave no room for components
 AROUND_SUGGESTED = 2  # components on each side of the suggested k that the page holds, whatever else it lacks

@@ -7,7 +7,8 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.excerpt import Excerpt
 from pcadenoise.jobs.check import Check
-from pcadenoise.report.display import OVERVIEW_SIDE, Picture, display_for, plane_names, time_axis
+from pcadenoise.report.display import OVERVIEW_SIDE, Picture, display_for
+from pcadenoise.report.naming import plane_names, time_axis
 from pcadenoise.report.style import BLUE, GREEN, INK, MUTED, RED, legend_above, log_axis, plain
 
 MAP_TOP = 1.0  # the excess that is drawn at full strength: as much detail removed as there was noise

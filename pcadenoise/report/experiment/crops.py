@@ -13,6 +13,7 @@ from pcadenoise.report.display import View, difference, display_for
 from pcadenoise.report.traces import Traces
 
 CROP_BYTES = 3_000_000  # for all of them, which with the charts keeps any page under 5 MB
+FRAME_BYTES = 3000  # of markup around each view, at most
 MOST_METHODS = 12  # for one case
 
 Crop = tuple[str, View, View]  # a short name, the result and its residual
@@ -30,7 +31,7 @@ def crops(ranked: dict[str, list[Standing]]) -> dict[Case, list[Crop]]:
     shown, spent = {}, 0
     for case in sorted(turns, key=turns.__getitem__):
         more = _crops_of(case, leaders[case])
-        spent += sum(len(view.content) for _, *views in more for view in views)
+        spent += sum(len(view.content) + FRAME_BYTES for _, *views in more for view in views)
         if spent > CROP_BYTES:
             break
         shown[case] = more

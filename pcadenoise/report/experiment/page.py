@@ -1,5 +1,6 @@
 """An experiment's files: its page, its results and the settings that reproduce it."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ MOST_ROWS = 100  # in each one's table
 UNRANKED = (*COLUMNS, "mse", "max_error", "other_half_mse")  # any other measure is a user's own
 
 
-def write_experiment(experiment: Experiment, folder: str | Path) -> None:
+def write_experiment(experiment: Experiment, folder: str | Path, charts: Sequence[Chart] = ()) -> None:
     """Write report.html, results.csv and settings.toml into a folder, replacing any that are there.
 
     Parameters
@@ -29,12 +30,14 @@ def write_experiment(experiment: Experiment, folder: str | Path) -> None:
         What `run_experiment` returned.
     folder : path
         It is made if need be.
+    charts : sequence of Chart, optional
+        As for `experiment_page`.
 
     Examples
     --------
     >>> pca.report.write_experiment(pca.run_experiment([np.sin(np.arange(2000) / 20)], methods=["wavelet"]), "sine")
     """
-    folder, page = Path(folder), experiment_page(experiment)
+    folder, page = Path(folder), experiment_page(experiment, charts)
     folder.mkdir(parents=True, exist_ok=True)
     records = {"versions": experiment.versions, "checksums": experiment.checksums}
     write_records(folder / RESULTS, experiment.records)
@@ -42,12 +45,14 @@ def write_experiment(experiment: Experiment, folder: str | Path) -> None:
     write_page(folder / PAGE, page)
 
 
-def experiment_page(experiment: Experiment) -> str:
+def experiment_page(experiment: Experiment, charts: Sequence[Chart] = ()) -> str:
     """The experiment as one self-contained HTML page.
 
     Parameters
     ----------
     experiment : Experiment
+    charts : sequence of Chart, optional
+        Those of `experiment_charts`, if they are saved too, so that each is drawn once.
 
     Returns
     -------
@@ -65,7 +70,7 @@ def experiment_page(experiment: Experiment) -> str:
     methods = [method for method in chosen_methods(settings.methods) if method.name in tried]
     return render_page(
         "experiment.html",
-        experiment_charts(experiment),
+        charts or experiment_charts(experiment),
         experiment=experiment,
         inputs=list(dict.fromkeys(case.input for case in cases)),
         methods=methods,
