@@ -27,7 +27,8 @@ def unwrap(value: Any, channel_axis: ChannelAxis) -> Data:
     places = spectra or measured_columns(headings, columns)
     samples = np.stack([columns[place] for place in places], axis=1)
     axes = ("CT" if spectra else "TC") if channel_axis == "auto" else name_axes(samples.shape, channel_axis)
-    return Data(samples, axes, {"places": places})
+    names = {"channel_names": [headings[place] for place in places]} if axes == "TC" and value.ndim == 2 else {}
+    return Data(samples, axes, {"places": places, **names})
 
 
 def wrap(given: Any, samples: Array, source: Data) -> Any:
