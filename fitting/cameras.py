@@ -28,7 +28,7 @@ def in_camera_jpeg(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np
     chroma = noise - luma
 
     detail = blur(np.abs(grey(clean) - blur(grey(clean), 1.5)), 1.5)
-    kept = 1 - random.uniform(0, 0.85) * np.exp(-detail / log_uniform(random, 0.7, 6))
+    kept = 1 - random.uniform(0, 0.92) * np.exp(-detail / log_uniform(random, 0.7, 6))
     luma = blur(luma, random.uniform(0.3, 0.9))
     smooth = blur(luma, log_uniform(random, 0.8, 3))
     rest = (luma - smooth) * kept
@@ -39,8 +39,8 @@ def in_camera_jpeg(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np
     blotches = blur(chroma, log_uniform(random, 0.8, 5))
     speckle = blur(chroma, random.uniform(0.6, 1.2)) * kept**2
     chroma = blotches / blotches.std() + speckle / speckle.std() * random.uniform(0, 0.9)
-    noise = luma / luma.std() + chroma / chroma.std() * log_uniform(random, 0.25, 1.3)
-    noisy = clean + noise / noise.std() * log_uniform(random, 1.8, 14)
+    noise = luma / luma.std() + chroma / chroma.std() * log_uniform(random, 0.2, 1.4)
+    noisy = clean + noise / noise.std() * log_uniform(random, 1.5, 13)
     quality = random.uniform(93, 100) if random.random() < 0.75 else random.uniform(70, 93)
     return clean, through_jpeg(noisy, random, quality) if random.random() < 0.85 else to_bytes(noisy)
 

@@ -6,8 +6,8 @@ DATA is the data folder. WORK keeps the simulated examples and a checkpoint, so 
 """
 
 import argparse
-import math
 import pickle
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -36,41 +36,54 @@ class Network(nn.Module):
         super().__init__()
         for channels, count in features.items():
             self.add_module(f"read{channels}", nn.Linear(count, WIDTH))
-            self.add_module(f"write{channels}", nn.Linear(WIDTH, channels * (len(BAND_SIZES) + 2 + RINGS.max())))
+            self.add_module(f"write{channels}", nn.Linear(WIDTH, channels * (2 * len(BAND_SIZES) + 2 + RINGS.max())))
         self.attend = nn.ModuleList(nn.Linear(WIDTH, HEADS) for _ in range(network.ROUNDS + 1))
         self.share, self.widen, self.narrow = (
             nn.ModuleList(nn.Linear(*sizes) for _ in range(network.ROUNDS))
             for sizes in ((HEADS * WIDTH, WIDTH), (2 * WIDTH, HIDDEN), (HIDDEN, WIDTH))
         )
+        self.flatness = nn.Linear(WIDTH, 2)
         self.kinds = nn.Linear(HEADS * WIDTH, 2 + len(network.SHIFTS))
 
-    def forward(self, features: Tensor, channels: int) -> tuple[Tensor, Tensor]:
-        side = features.shape[1]
+    def forward(self, features: Tensor, channels: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The logs of the power by band and of the variance, the diagonal balance, and the scores of the kinds."""
+        side, bands, features = features.shape[1], len(BAND_SIZES), features.flatten(1, 2)
         along = sum(torch.eye(side)[(torch.arange(side) + step).clamp(0, side - 1)] for step in (-1, 0, 1)) / 3
         around = torch.kron(along, along).expand(len(features), -1, -1)
-        state = self.get_submodule(f"read{channels}")(features.flatten(1, 2))
-        for index, attend in enumerate(self.attend):
-            means = (attend(state).transpose(1, 2).softmax(-1) @ state).flatten(1)
-            if index < network.ROUNDS:
-                state = state + self.share[index](means)[:, None]
-                state = state + self.narrow[index](self.widen[index](torch.cat([state, around @ state], -1)).relu())
-        outputs = self.get_submodule(f"write{channels}")(state).unflatten(-1, (channels, -1))
-        return outputs.unflatten(1, (side, side)).float(), self.kinds(means).float()
+        with torch.autocast("cpu", torch.bfloat16):
+            state = self.get_submodule(f"read{channels}")(features.bfloat16())
+            for index, attend in enumerate(self.attend):
+                means = (attend(state).transpose(1, 2).softmax(-1) @ state).flatten(1)
+                if index < network.ROUNDS:
+                    state = state + self.share[index](means)[:, None]
+                    state = state + self.narrow[index](self.widen[index](torch.cat([state, around @ state], -1)).relu())
+            outputs = self.get_submodule(f"write{channels}")(state).unflatten(-1, (channels, -1))
+            flatness, kinds = self.flatness(state), self.kinds(means)
+        factors, shares, variances, balance = outputs.float().split([bands, bands, 1, RINGS.max() + 1], -1)
+        measured = (3 * features[..., : channels * bands].float()).exp()
+        weights = (network.MOST_FLATNESS * (flatness.float() / network.MOST_FLATNESS).tanh()).exp()
+        near = (around @ (weights[..., :1] * measured) / (around @ weights[..., :1])).log()
+        overall = (weights[..., 1:].transpose(1, 2) @ measured / weights[..., 1:].sum(1, keepdim=True)).log()
+        power = (
+            torch.lerp(*(each.unflatten(-1, (channels, -1)) for each in (overall, near)), shares.sigmoid()) + factors
+        )
+        total = (power.detach().clamp(-30, 30).exp() @ torch.tensor(BAND_SIZES / BAND_SIZES.sum()).float()).mean(-1)
+        logs = torch.cat([power, variances + total.log()[..., None, None]], -1)
+        return logs.unflatten(1, (side, side)), balance.tanh().unflatten(1, (side, side)), kinds.float()
 
 
 def losses(model: Network, batch: Batch) -> Tensor:
     """The errors in power, in diagonal balance, and in the two labels."""
-    truth, bands = batch["log_power"].float(), len(BAND_SIZES)
-    with torch.autocast("cpu", torch.bfloat16):
-        outputs, kinds = model(batch["features"].bfloat16(), truth.shape[3])
+    truth = batch["log_power"].float()
+    logs, balance, kinds = model(batch["features"], truth.shape[3])
     floor = batch["log_floor"].view(-1, 1, 1, 1, 1)
-    miss = truth - floor - functional.softplus(3 * outputs[..., : bands + 1] - floor)
+    miss = truth - floor - functional.softplus(logs - floor)
     # The gamma deviance, which is least at the mean power. Far out it is linear, so doubt picks the likelier answer.
     near = miss.clamp(max=0.8)
     deviance = near.exp() * (1 + miss - near) - miss - 1
     weights = torch.tensor([*BAND_SIZES**0.3, 8], dtype=torch.float32)
     power = (deviance @ (weights / weights.sum())).mean((1, 2, 3)) * torch.where(batch["is_clean"], CLEAN_WEIGHT, 1)
-    balance = (outputs[..., bands + 1 :].tanh() - batch["balance"]).square().mean((1, 2, 3, 4)) * ~batch["is_clean"]
+    balance = (balance - batch["balance"]).square().mean((1, 2, 3, 4)) * ~batch["is_clean"]
     labels = [
         functional.cross_entropy(scores, batch["labels"][:, index], reduction="none").mean()
         for index, scores in enumerate((kinds[:, :2], kinds[:, 2:]))
@@ -122,21 +135,29 @@ def main() -> None:
 
     torch.manual_seed(0)
     model = Network({group["log_power"].shape[3]: group["features"].shape[-1] for group in groups})
-    optimiser = torch.optim.AdamW(model.parameters(), RATE, betas=(0.9, 0.98), weight_decay=0.03, fused=True)
+    inner = [
+        values for name, values in model.named_parameters() if re.match(r"(read|share|widen|narrow).*weight", name)
+    ]
+    others = [values for values in model.parameters() if all(values is not each for each in inner)]
+    optimisers = [
+        torch.optim.Muon(inner, RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, RATE, betas=(0.9, 0.98), weight_decay=0.03, fused=True),
+    ]
     checkpoint, first = arguments.work / f"checkpoint-{arguments.shards}-{arguments.steps}.pt", 0
     if checkpoint.exists():
         first, *states = torch.load(checkpoint)
-        model.load_state_dict(states[0])
-        optimiser.load_state_dict(states[1])
+        for part, state in zip([model, *optimisers], states, strict=True):
+            part.load_state_dict(state)
     for step in range(first + 1, arguments.steps + 1):
-        optimiser.param_groups[0]["lr"] = RATE * min(step / 200, (1 + math.cos(math.pi * step / arguments.steps)) / 2)
-        optimiser.zero_grad()
+        model.zero_grad()
         batches = draw_batches(groups, np.random.default_rng(step))
         sum(weight * losses(model, batch).sum() for batch, weight in batches).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = RATE * min(step / 200, 1 - (step - 1) / arguments.steps)
+            optimiser.step()
         if step % 2000 == 0 or step == arguments.steps:
-            torch.save([step, model.state_dict(), optimiser.state_dict()], checkpoint)
+            torch.save([step, *(part.state_dict() for part in [model, *optimisers])], checkpoint)
             with torch.no_grad():
                 errors = sum(losses(model, group) * len(group["labels"]) for group in held_out) / SHARD
             print(f"step {step}: held-out losses {errors.numpy().round(4)}", flush=True)

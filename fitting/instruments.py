@@ -19,14 +19,14 @@ def wide_field(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.nda
 
 def scanning(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndarray]:
     """A photomultiplier's pulses vary in height, and its amplifier smears them along the scan line."""
-    photons = _specimen(scene, random) * log_uniform(random, 0.7, 300)
+    photons = _specimen(scene, random) * log_uniform(random, 0.4, log_uniform(random, 5, 1000))
     counts = _detected(photons, random, spread=random.uniform(0, 1))
-    counts += log_uniform(random, 0.02, 0.5) * normal(random, counts.shape)
+    counts += log_uniform(random, 0.005, 0.5) * normal(random, counts.shape)
     lag, axis = log_uniform(random, 0.1, 0.7), int(random.random() < 0.8)
     taps = ([1 - lag], [1, -lag]) if random.random() < 0.5 else (np.array([1, lag]) / (1 + lag), [1])
     pair = [lfilter(*taps, each, axis).astype("f4") for each in (photons, counts)]
-    if random.random() < 0.25:  # resampled, as after registration
-        width = random.uniform(0.35, 0.8)
+    if random.random() < 0.35:  # resampled, as after registration or demosaicing
+        width = log_uniform(random, 0.3, 1.2)
         pair = [blur(each, width) for each in pair]
     return _stored(*pair, random)
 
@@ -36,13 +36,15 @@ def tomography(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.nda
     shape = (*scene.shape[:2], 1)
     body = blur(grey(scene), 2) / 255 + 0.3 * smooth_field(random, shape, 60)
     edges = np.quantile(body[::4, ::4], [random.uniform(0, 0.55), random.uniform(0.5, 0.9), random.uniform(0.9, 1)])
-    tissues = np.cumsum([random.uniform(0, 25), random.uniform(30, 110), random.uniform(3, 30), random.uniform(0, 150)])
+    tissues = np.cumsum(
+        [random.uniform(-8, 25), random.uniform(30, 110), random.uniform(3, 30), random.uniform(0, 150)]
+    )
     clean = blur(tissues.astype("f4")[np.digitize(body, np.sort(edges))], random.uniform(0.5, 1.2))
     clean += (blur(grey(scene), 0.8) - blur(grey(scene), 5)) * random.uniform(0.05, 0.7)
 
     down, across = frequencies(shape)
     radius, direction = np.hypot(down, across), np.arctan2(down, across)
-    ramp = (radius + 0.01) ** random.uniform(0.35, 0.7) * np.exp(-((radius / log_uniform(random, 0.18, 0.9)) ** 2))
+    ramp = (radius + 0.01) ** random.uniform(0.15, 0.7) * np.exp(-((radius / log_uniform(random, 0.18, 2)) ** 2))
     rows, columns = np.indices(shape[:2])[..., None]
     widest = random.choice([np.pi / 2, 0, random.uniform(0, np.pi)], p=[0.4, 0.2, 0.4]) + random.normal(0, 0.1)
     oval, uneven, noise = random.uniform(0, 1.4), random.uniform(0.05, 0.6), np.zeros(shape, "f4")
@@ -52,6 +54,14 @@ def tomography(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.nda
         dose = uneven * np.interp(detector, np.arange(-40, 40), normal(random, (80,)))
         level = np.exp(dose + oval * (np.cos(angle - widest) ** 8 + np.cos(angle - widest) ** 2))
         noise += level * filtered(normal(random, shape), ramp * np.sqrt(np.maximum(1 - away, 0)))
+    noise /= noise.std()
+    for _ in range(random.choice(3, p=[0.35, 0.45, 0.2])):  # rays through bone, of which hardly a photon arrives
+        angle = widest + random.normal(0, random.choice([0.03, 0.3]))
+        away = ((direction - angle + np.pi / 2) % np.pi - np.pi / 2) / log_uniform(random, 0.03, 0.3)
+        streaks = filtered(normal(random, shape), ramp * np.exp(-(away**2)))
+        row, column = random.uniform(0, shape[0], 2)
+        detector = ((rows - row) * np.sin(angle) + (columns - column) * np.cos(angle)) / log_uniform(random, 12, 90)
+        noise += streaks / streaks.std() * np.exp(-(detector**2)) * log_uniform(random, 0.7, 7)
     noisy = clean + noise / noise.std() * log_uniform(random, 3, 35)
     return (np.clip(clean, 0, 255), to_bytes(noisy)) if random.random() < 0.7 else (clean, noisy)
 
@@ -69,8 +79,10 @@ def _specimen(scene: np.ndarray, random: Generator) -> np.ndarray:
         light = spots * np.exp(normal(random, light.shape)) + light * random.uniform(0, 0.05)
     elif style == 3:
         light = light ** random.uniform(1, 3)
+    if style < 4 and random.random() < 0.3:  # the specimen ends, and beyond it is darkness
+        light = light * (smooth_field(random, light.shape, 80) > random.uniform(-0.5, 0.5))
     light = blur(light.astype("f4"), log_uniform(random, 0.6, 2.5)) if style < 4 else light
-    return np.maximum(light / (np.quantile(light[::2, ::2], 0.995) + 1e-3), 0) + log_uniform(random, 0.002, 0.4)
+    return np.maximum(light / (np.quantile(light[::2, ::2], 0.995) + 1e-3), 0) + log_uniform(random, 0.001, 0.4)
 
 
 def _detected(photons: np.ndarray, random: Generator, spread: float) -> np.ndarray:
@@ -83,6 +95,6 @@ def _stored(clean: np.ndarray, noisy: np.ndarray, random: Generator) -> tuple[np
     """At full depth, or stretched to 8 bits with some of the darkest and brightest samples clipped."""
     if random.random() < 0.4:
         return clean * (255 / np.ptp(noisy)), noisy * (255 / np.ptp(noisy))
-    black, white = np.quantile(noisy[::2, ::2], [log_uniform(random, 1e-4, 0.1), 1 - log_uniform(random, 1e-5, 0.03)])
+    black, white = np.quantile(noisy[::2, ::2], [log_uniform(random, 1e-4, 0.1), 1 - log_uniform(random, 3e-5, 0.12)])
     gain = 255 / max(white - black, 1) * min(1, random.uniform(0.4, 2))
     return np.clip((clean - black) * gain, 0, 255), to_bytes((noisy - black) * gain)

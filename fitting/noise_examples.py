@@ -15,7 +15,7 @@ from pcadenoise.noise.jpeg import quantiser_step
 from pcadenoise.noise.network import SHIFTS
 from pcadenoise.noise.stabiliser import Stabiliser
 
-SIDES = {32: 0.07, 64: 0.13, 128: 0.55, 192: 0.25}
+SIDES = {32: 0.07, 64: 0.13, 128: 0.55, 192: 0.19, 256: 0.06}
 REAL_SHARE = 0.07
 WHITE_KINDS = ("white", "clipped", "wide-field")
 CLEAN_KINDS = ("clean", "jpeg")

@@ -77,16 +77,16 @@ def coloured(scene: np.ndarray, random: Generator) -> Pictures:
 
 # Each kind's simulator, how often it is drawn, and how often it is grey.
 KINDS: dict[str, tuple[Callable[[np.ndarray, Generator], Pictures], float, float]] = {
-    "clean": (untouched, 0.14, 0.45),
+    "clean": (untouched, 0.13, 0.45),
     "jpeg": (jpeg, 0.10, 0.25),
     "white": (white, 0.10, 0.5),
     "clipped": (clipped_white, 0.05, 0.4),
     "coloured": (coloured, 0.14, 0.5),
     "developed": (cameras.developed, 0.09, 0.12),
     "camera": (cameras.in_camera_jpeg, 0.16, 0.15),
-    "wide-field": (instruments.wide_field, 0.07, 1),
-    "scanning": (instruments.scanning, 0.08, 1),
-    "ct": (instruments.tomography, 0.07, 1),
+    "wide-field": (instruments.wide_field, 0.06, 1),
+    "scanning": (instruments.scanning, 0.09, 1),
+    "ct": (instruments.tomography, 0.08, 1),
 }
 
 

@@ -14,6 +14,9 @@ from pcadenoise.noise.sampling import Blocks
 GROUP = 64  # bands that predict each other; more would cost time and tell little
 ROWS_PER_BAND = 4  # with fewer, a prediction fits the noise
 SAME_LEVEL = 0.04  # levels that differ by less are one level under different detail
+MEDIAN_MULTIPLE = (0.56, -0.95, 1.82, 1.43)  # a polynomial in the ratio of the matrix's sides
+ROUNDS = 4  # of finding components, and levelling the bands by what those leave
+LEAST_NOISE_SHARE = 0.25  # bounds the correction for a band that its neighbours hardly predict
 RIDGE = 1e-9
 COPY = 1e-6  # a band predicted to within this share of its variance is a copy or a blend of others, noise included
 LEAST_SPREAD = 0.15  # a variance that varies less with brightness, as a share of itself, is taken to be level
@@ -29,8 +32,14 @@ def fit_bands(blocks: Blocks, low: Array, high: Array) -> NoiseModel:
     # A block without a single count in a band is as telling as any other. One that is constant in all is blank.
     usable = (blocks.usable | ((blocks.brightness == low[:, None]) & blocks.usable.any(axis=0)))[noisy]
     count = usable.sum(axis=1).mean() * detail.shape[-1] / blocks.redundancy
-    groups = np.array_split(detail, math.ceil(len(noisy) / np.clip(count // ROWS_PER_BAND, 1, GROUP)))
-    power = np.concatenate([_unexplained_power(group, count) for group in groups])
+    if count < ROWS_PER_BAND * GROUP and len(noisy) > GROUP / 2:
+        detail = blocks.coefficients[noisy][..., 1:]
+        power, count = _power_beyond_components(
+            detail, usable.sum(axis=1).mean() * detail.shape[-1] / blocks.redundancy
+        )
+    else:
+        groups = np.array_split(detail, math.ceil(len(noisy) / np.clip(count // ROWS_PER_BAND, 1, GROUP)))
+        power = np.concatenate([_unexplained_power(group, count) for group in groups])
     weights = usable / usable.sum(axis=1, keepdims=True)
     variances = np.sum(weights * power, axis=1)
     sigmas = np.zeros(channels)
@@ -66,11 +75,31 @@ def _unexplained_power(detail: Array, count: float) -> Array:
     return np.mean(residuals.reshape(detail.shape) ** 2, axis=-1) * (correction * norms**2)[:, None]
 
 
+def _power_beyond_components(detail: Array, count: float) -> tuple[Array, float]:
+    """The same where `count` values are too few to regress on, and how many of them are left to each band.
+
+    Components are taken off instead, down to Gavish and Donoho's (2014) multiple of the median singular value.
+    """
+    rows = detail.reshape(len(detail), -1)
+    sigmas, rank = np.linalg.norm(rows, axis=1), max(1, min(len(rows), int(count)))
+    multiple = np.polyval(MEDIAN_MULTIPLE, rank / max(len(rows), count))
+    for _ in range(ROUNDS):
+        axes, sizes, _ = np.linalg.svd(rows / sigmas[:, None], full_matrices=False)
+        axes = axes[:, sizes > multiple * np.median(sizes[:rank])]
+        residuals = rows - sigmas[:, None] * axes @ (axes.T @ (rows / sigmas[:, None]))
+        left = max(1, count - axes.shape[1])
+        power = np.mean(residuals.reshape(detail.shape) ** 2, axis=-1) * max(count, 1) / left
+        kept = np.maximum(1 - np.sum(axes**2, axis=1), RIDGE)
+        # By the error of predicting a band from the others. By its residual, one with its own component would run away.
+        sigmas = _pooled(np.sqrt(power.mean(axis=1)) / kept + RIDGE * sigmas, left)
+    return power / kept[:, None] + (RIDGE * sigmas[:, None]) ** 2, left
+
+
 def _noise_share(correlation: Array, unexplained: Array, count: float) -> Array:
     """The share of each band's unexplained variance that is its own noise: 1 less its leverage on the signal."""
     axes, variances = eigen(correlation / np.sqrt(np.outer(unexplained, unexplained)))
     signal = variances > 1.2 * marchenko_pastur_edge(len(variances), count)
-    return np.maximum(1 - (1 - 1 / variances[signal]) @ axes[signal] ** 2, 0.25)
+    return np.maximum(1 - (1 - 1 / variances[signal]) @ axes[signal] ** 2, LEAST_NOISE_SHARE)
 
 
 def _pooled(sigmas: Array, count: float) -> Array:

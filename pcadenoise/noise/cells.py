@@ -98,6 +98,11 @@ def band_power(waves: Array) -> Array:
     return _times(waves**2, _averaging()[0])
 
 
+def band_mean(power: Array) -> Array:
+    """(..., bands) → the variance."""
+    return power @ (BAND_SIZES / BAND_SIZES.sum())
+
+
 def diagonal_balance(waves: Array) -> Array:
     """(..., rings), from −1 for streaks that rise to the right to 1 for those that fall.
 

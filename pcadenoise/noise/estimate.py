@@ -17,8 +17,10 @@ from pcadenoise.noise.local import Reading, Survey
 from pcadenoise.noise.means import Shift
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.network import SHIFTS
+from pcadenoise.noise.pauses import with_pauses
 from pcadenoise.noise.sampling import finite_range, sample_windows
 from pcadenoise.noise.spectrum import from_bands
+from pcadenoise.noise.stabiliser import Stabiliser
 from pcadenoise.noise.white import fit_white
 
 NARROWEST, WIDEST = 1e-140, 1e70  # ranges within which the powers that the estimate takes fit in float64
@@ -35,7 +37,9 @@ def estimate(data: Tiled) -> NoiseModel:
     if peak and not NARROWEST < peak < WIDEST:
         raise PcaDenoiseError(f"values that span {peak:.0e} are too extreme to measure noise in; use another unit")
     *space, channels = windows.shape[1:]
-    if len(space) == 1 or min(space[-2:]) < SIDE or channels > MAX_PICTURE_CHANNELS or windows.dtype == bool:
+    if len(space) == 1:
+        return with_pauses(data, replace(fit_white(windows), peak=peak))
+    if min(space[-2:]) < SIDE or channels > MAX_PICTURE_CHANNELS or windows.dtype == bool:
         return replace(fit_white(windows), peak=peak)
     return replace(_fit_pictures(windows, peak).in_dimensions(len(space)), peak=peak)
 
@@ -76,17 +80,18 @@ def _fit_spectrum(windows: Array, first: Reading) -> NoiseModel:
     """The first reading gives the level against brightness. With that made even, a second gives the rest."""
     ends, live, channels = first.survey.ends, first.cells.live, windows.shape[-1]
     brightness = ends[0] + first.cells.means[live].astype(float).ravel() * np.ptp(ends)
-    variances = first.found.variances[live].astype(float).ravel() * first.unit
+    variances = first.found.variances[live].astype(float) * first.unit
+    sigmas = np.sqrt(variances.mean(axis=0))
     # A photo's channels share one curve, so that greys stay grey.
-    if curve := curve_through(brightness, variances, *ends):
-        level = curved_model(
-            np.sqrt(variances.reshape(-1, channels).mean(axis=0)), dict.fromkeys(range(channels), curve)
-        )
+    if curve := curve_through(brightness, variances.ravel(), *ends):
+        level = curved_model(sigmas, dict.fromkeys(range(channels), curve))
         reading = Survey.of(windows, ends, first.survey.jpeg_step, np.array(curve))
+        found = reading.found.variances[live].mean(dtype=float) * reading.unit
+        factors = np.full(channels, np.sqrt(found / Stabiliser(*curve).stable_variance(brightness).mean()))
     else:
-        level, reading = NoiseModel.white(1, channels), first
+        level, reading, factors = NoiseModel.white(1, channels), first, sigmas
     power, balance = (each[live].astype(float) for each in (reading.found.power, reading.found.balance))
     weights = power.mean(axis=-1, keepdims=True)
     spectrum, balance = from_bands(power.mean(axis=0), np.sum(weights * balance, axis=0) / weights.sum(axis=0))
-    model = level.with_spectrum(OPPONENT if channels == 3 else np.eye(1), spectrum * reading.unit)
+    model = level.with_spectrum(OPPONENT if channels == 3 else np.eye(1), spectrum * reading.unit, factors)
     return replace(model, balance=balance, survey=reading.survey)

@@ -17,7 +17,6 @@ LEAST_SHARE = 0.1  # of the blocks are measured, flat or not
 LEAST_BLOCKS = 12
 TEXTURE_SLOPE = 3  # in pictures, the power of texture falls with this power of the frequency
 MOST_TEXTURE = 0.75  # of the high band's power may be put down to texture
-LEVEL_TILT = 2  # a spectrum whose low band has less than this many times the power of its high band is level
 DRAWN_REPEATS, DRAWN_CONTRAST = 0.4, 0.02  # line art repeats this share of its samples, and spans this of the range
 UNEVEN = 0.2  # the power of a level spectrum strays by less than this share of itself
 TONE = 2.5  # a frequency with this many times the median power holds hum, stripes or a weave
@@ -58,10 +57,6 @@ class Bands:
             return 0.0  # sparse photon counts, which repeat their zeros
         share, self.usable = len(drawn) / len(self.usable), np.setdiff1d(self.usable, drawn)
         return share
-
-    def repeats_in(self, floor: Floor) -> float:
-        """The share of samples that repeat in the blocks where `floor` was measured."""
-        return float(self._repeats[floor.chosen].mean())
 
     def floor(self, among: Array) -> Floor:
         """The floor of the blocks with the indices `among`, of which there is at least one."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.noise.cells import BAND_SIZES, SIDE, Cells
+from pcadenoise.noise.cells import BAND_SIZES, SIDE, Cells, band_mean
 from pcadenoise.noise.network import Prediction, predict
 from pcadenoise.noise.sampling import averaging
 from pcadenoise.noise.stabiliser import Stabiliser
@@ -92,11 +92,6 @@ class Reading:
     def unit(self) -> float:
         """The variance, in the units of the samples that were read, that the network calls 1."""
         return float(self.survey.unit * np.ptp(self.survey.ends) ** 2)
-
-
-def band_mean(power: Array) -> Array:
-    """(..., bands) → the variance."""
-    return power @ (BAND_SIZES / BAND_SIZES.sum())
 
 
 def _without_still_detail(windows: Array) -> Array:

@@ -11,18 +11,16 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_number
 from pcadenoise.noise import description
-from pcadenoise.noise.cells import SIDE
-from pcadenoise.noise.local import Survey, band_mean
-from pcadenoise.noise.means import Shift, measured_levels, with_local_mean
+from pcadenoise.noise.cells import SIDE, band_mean
+from pcadenoise.noise.local import Survey
 from pcadenoise.noise.saved import read_models, write_models
 from pcadenoise.noise.spectrum import autocovariance, from_bands
-from pcadenoise.noise.stabiliser import Stabiliser, with_knots
-
-FURTHEST_MOVE = 10  # times the highest level: no noise is that large
+from pcadenoise.noise.stabiliser import with_knots
+from pcadenoise.noise.whitening import Whitening
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NoiseModel:
+class NoiseModel(Whitening):
     """What the noise is like. It prints as one line, and `denoise` takes it as `noise=`.
 
     Parameters
@@ -48,15 +46,10 @@ class NoiseModel:
     noise, sigma 5: white, equally strong throughout
     """
 
-    brightness: Array
-    levels: Array
-    sigmas: Array
-    mixing: Array | None = None
     spectrum: Array | None = None
     balance: Array | None = None
     peak: float = 0.0
     survey: Survey | None = None
-    shift: Shift | None = None
     pauses: float | None = None
     parts: tuple["NoiseModel", ...] = ()
 
@@ -95,11 +88,13 @@ class NoiseModel:
         spectrum = None if self.spectrum is None else self.spectrum @ self._shares[:, [channel]]
         return NoiseModel(*own, spectrum=spectrum, peak=self.peak, shift=self.shift)
 
-    def with_spectrum(self, rotation: Array, spectrum: Array) -> "NoiseModel":
-        """The model whose noise, stabilised by this one and turned by `rotation`, has `spectrum`."""
+    def with_spectrum(self, rotation: Array, spectrum: Array, factors: Array | None = None) -> "NoiseModel":
+        """The model whose noise, stabilised by this one and turned by `rotation`, has `spectrum`.
+
+        Its levels are `factors` times these, by default such that each channel's stabilised noise has variance 1.
+        """
         variances = spectrum.reshape(-1, self.channels).mean(axis=0)
-        # A curve stays as it is: scaling it would change the shape of its stabiliser, and so the spectrum.
-        factors = np.sqrt(rotation**2 @ variances) if self.is_uniform else np.ones(self.channels)
+        factors = np.sqrt(rotation**2 @ variances) if factors is None else factors
         mixing = _unless_identity(factors[:, None] * rotation / np.sqrt(variances))
         return NoiseModel(self.brightness, self.levels * factors, self.sigmas * factors, mixing, spectrum / variances)
 
@@ -108,9 +103,7 @@ class NoiseModel:
         if self.spectrum is None or self.spectrum.ndim - 1 == count:
             return self
         if 1 in (count, self.spectrum.ndim - 1):
-            raise PcaDenoiseError(
-                "the noise of a signal and that of a picture do not mix: give noise of the input's kind"
-            )
+            raise PcaDenoiseError("the noise of a signal and of a picture do not mix: give noise of the input's kind")
         if self.parts:
             return self.joined([part.in_dimensions(count) for part in self.parts])
         spectrum, balance = (
@@ -137,11 +130,6 @@ class NoiseModel:
     def is_white(self) -> bool:
         """Whether the noise of neighbouring samples is independent, and its level the same at every place."""
         return self.spectrum is None
-
-    @property
-    def is_uniform(self) -> bool:
-        """Whether the level is the same at every brightness."""
-        return len(self.levels) == 1
 
     @cached_property
     def correlation(self) -> Array | None:
@@ -174,48 +162,15 @@ class NoiseModel:
         """
         values = noisy if denoised is None else denoised
         if self.parts:
-            return np.concatenate(
-                [part.variance(noisy[..., [at]], values[..., [at]]) for at, part in enumerate(self.parts)], -1
-            )
+            own = [part.variance(noisy[..., [at]], values[..., [at]]) for at, part in enumerate(self.parts)]
+            return np.concatenate(own, axis=-1)
         curves = zip(np.moveaxis(values, -1, 0), self.brightness.T, self.levels.T**2, strict=True)
         variances = np.stack([np.interp(*curve) for curve in curves], axis=-1)
         if not self.survey:
             return variances
         factors = band_mean(self.survey.noise_in(noisy, SIDE)[0]) @ self._shares
-        cells = (
-            np.arange(length) * count // length
-            for length, count in zip(noisy.shape[-3:-1], factors.shape, strict=False)
-        )
-        return variances * factors[np.ix_(*cells)]
-
-    def whiten(self, block: Array) -> Array:
-        """(*space, channels) → float32 planes whose noise is independent, and of variance 1 at every brightness."""
-        stable = self.stabilise(block - _typical(block) if self.is_uniform else block).astype(np.float32)
-        return stable if self.mixing is None else stable @ self.mixing.astype(np.float32)
-
-    def stabilise(self, block: Array) -> Array:
-        """(..., channels) → the same channels in float64, with noise of variance 1. Those without noise become 0."""
-        if self.is_uniform:
-            return block / np.where(self.sigmas > 0, self.levels[0], np.inf)
-        stable = np.zeros(block.shape)
-        for channel, stabiliser in self._stabilisers.items():
-            stable[..., channel] = stabiliser.forward(block[..., channel])
-        return stable
-
-    def restore(self, planes: Array, noisy: Array) -> Array:
-        """Denoised planes → float64 in the data's units, without bias. `noisy` is the block that they came from."""
-        stable = planes if self.mixing is None else planes @ np.linalg.inv(self.mixing).astype(np.float32)
-        if self.is_uniform and not self.shift:
-            restored = stable * self.levels[0] + _typical(noisy)
-        else:
-            restored, origins = np.empty(stable.shape), _typical(noisy)
-            for at in np.flatnonzero(self.sigmas).tolist():
-                restored[..., at] = self._restore_channel(
-                    at, stable[..., at], noisy[..., at].astype(float), origins[at]
-                )
-        silent = self.sigmas == 0
-        restored[..., silent] = noisy[..., silent]
-        return restored
+        rows, columns = (np.arange(noisy.shape[axis]) * factors.shape[axis] // noisy.shape[axis] for axis in (-3, -2))
+        return variances * factors[rows[:, None], columns]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON."""
@@ -235,14 +190,14 @@ class NoiseModel:
         if self.is_silent:
             return "no noise" + description.pauses(self.pauses)
         loudest = int(self.sigmas.argmax())
-        survey = (self.parts[loudest] if self.parts else self).survey
+        own = self.parts[loudest] if self.parts else self
+        curve = self.brightness[:, loudest], self.levels[:, loudest]
+        is_followed = self.pauses and not self.is_white  # as it drifts
         traits = [
             description.grain(self.spectrum, self.correlation),
             description.colour(self.mixing, self.spectrum),
-            description.level(
-                self.brightness[:, loudest], self.levels[:, loudest], self.is_white, survey.spread if survey else 0
-            ),
-            f"shifted by {description.CAUSES[self.shift.cause]}" if self.shift else "",
+            "" if is_followed else description.level(*curve, own.is_white, own.survey.spread if own.survey else 0),
+            f"shifted by {description.CAUSES[own.shift.cause]}" if own.shift else "",
         ]
         strength = description.strength(self.sigma, self.sigmas, self.peak)
         return f"{strength}: {', '.join(filter(None, traits))}{description.pauses(self.pauses)}"
@@ -250,35 +205,12 @@ class NoiseModel:
     def __repr__(self) -> str:
         return f"<NoiseModel: {self}>"
 
-    @cached_property
-    def _stabilisers(self) -> dict[int, Stabiliser]:
-        noisy = np.flatnonzero(self.sigmas).tolist()
-        return {channel: Stabiliser(self.brightness[:, channel], self.levels[:, channel] ** 2) for channel in noisy}
-
     @property
     def _shares(self) -> Array:
         """(planes, channels): the share of each channel's noise that comes from each plane."""
         power = np.eye(self.channels) if self.mixing is None else np.linalg.inv(self.mixing) ** 2
         return power / power.sum(axis=0)
 
-    def _restore_channel(self, channel: int, stable: Array, noisy: Array, origin: float) -> Array:
-        levels = self.levels[:, channel]
-        if self.is_uniform:
-            values, variances = stable * levels[0] + origin, np.ones(stable.shape)
-        else:
-            values, variances = self._stabilisers[channel].inverse_with_variance(stable)
-        # Where the curve is steep, an error that is small among stabilised values could become a large one.
-        reach = FURTHEST_MOVE * levels.max()
-        values = np.clip(noisy + np.clip(values - noisy, -reach, reach), noisy.min(), noisy.max())
-        values = with_local_mean(values, noisy, variances)
-        return self.shift.removed_from(values, measured_levels(values, noisy, variances)) if self.shift else values
-
 
 def _unless_identity(mixing: Array) -> Array | None:
     return None if np.allclose(mixing, np.eye(len(mixing))) else mixing
-
-
-def _typical(block: Array) -> Array:
-    """A value near each channel's samples, in float64. With it taken off, float32 resolves noise on any offset."""
-    some = block[tuple(slice(None, None, length // 5 + 1) for length in block.shape[:-1])].astype(float)
-    return np.median(np.nan_to_num(some, posinf=0, neginf=0).reshape(-1, block.shape[-1]), axis=0)

@@ -63,6 +63,10 @@ class Stabiliser:
         places *= np.diff(values).take(below)
         return places + values.take(below), variances.take(below)
 
+    def stable_variance(self, brightness: Array) -> Array:
+        """About the variance that is left after `forward`: 1, but less where there are under two counts."""
+        return self._variance_at(brightness) / np.interp(brightness, self._brightness, self._levels[1:] ** 2)
+
     def _variance_at(self, brightness: Array) -> Array:
         beyond = self._slopes[-1] * np.maximum(brightness - self._brightness[-1], 0)
         return np.interp(brightness, self._brightness, self._variances) + beyond

@@ -9,7 +9,8 @@ from pcadenoise.core.basis import eigen
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.noise.bands import fit_bands
 from pcadenoise.noise.brightness import Bins, curved_model, fit_curve, group_by_brightness
-from pcadenoise.noise.floor import LEVEL_TILT, Bands, Floor, split_frequencies
+from pcadenoise.noise.defects import without_spikes, without_tones
+from pcadenoise.noise.floor import Bands, Floor, split_frequencies
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import ROUND_OFF, Blocks, finite_range
 
@@ -18,17 +19,25 @@ CUBE_SIDE = 4  # cubes are small, and their bands do the work of a wide block
 LEAST_SAMPLES = {1: 32, 2: 256, 3: 256}  # in fewer samples, noise cannot be told from anything else
 BELOW_ROUNDING = 0.1  # integers that stray less than this are exact; rounding alone would leave 0.29
 TILT_ERROR = 0.2  # the doubt in a level, for each e-fold by which its blocks' low band stands above their high band
-DENSE_STROKES = 0.2  # the blocks left in a drawing still repeat this share of their samples; noisy ones do not
 SHARED = 0.3  # channels that correlate less than this share leftover detail; those above it share noise
 LEAST_PLANE = 1e-4  # the variance left to a plane of repeated channels, so that mixing can be undone
 SAME_LEVEL = 0.08  # levels that differ by less are one level, measured several times
 
 
 def fit_white(windows: Array) -> NoiseModel:
-    """The white model of `windows` (windows, *space, channels)."""
+    """The white model of `windows` (windows, *space, channels). Hum can only raise a signal's floor."""
+    model = _fit(windows)
+    if windows.ndim > 3 or model.is_silent or model.channels > MAX_PICTURE_CHANNELS:
+        return model
+    quiet = without_tones(windows)
+    return model if quiet is windows else min(model, _fit(quiet), key=lambda each: each.sigma)
+
+
+def _fit(windows: Array) -> NoiseModel:
     channels = windows.shape[-1]
     is_cube = channels > MAX_PICTURE_CHANNELS and windows.ndim > 3
-    blocks = Blocks.of(windows, CUBE_SIDE if is_cube else BLOCK_SIDE[windows.ndim - 2])
+    samples = without_spikes(windows) if channels > MAX_PICTURE_CHANNELS else windows
+    blocks = Blocks.of(samples, CUBE_SIDE if is_cube else BLOCK_SIDE[windows.ndim - 2])
     if not blocks.usable.any() or windows.size < LEAST_SAMPLES[windows.ndim - 2] or windows.dtype == bool:
         return NoiseModel.white(0, channels)
     low, high = finite_range(windows)
@@ -70,12 +79,10 @@ def with_covariance(model: NoiseModel, noise: Array) -> NoiseModel:
 
 def _noise_floor(bands: Bands, darkest: float, brightest: float) -> Floor | None:
     """One channel's floor; None if it is constant, a drawing, or smooth down to round-off."""
-    drawn = bands.drop_drawing(darkest, brightest)
-    if not len(bands.usable):
+    if bands.drop_drawing(darkest, brightest) > 0.5 or not len(bands.usable):
         return None
     floor = bands.floor(bands.usable)
-    is_drawing = drawn > 0.5 and (floor.tilt > LEVEL_TILT or drawn > 0.95 or bands.repeats_in(floor) > DENSE_STROKES)
-    return None if is_drawing or floor.variance < (ROUND_OFF * (brightest - darkest)) ** 2 else floor
+    return None if floor.variance < (ROUND_OFF * (brightest - darkest)) ** 2 else floor
 
 
 def _measure_bins(bands: Bands, flat: Array) -> Bins:

@@ -15,16 +15,19 @@ def wild_as_nan(samples: Array, no_data: float | None) -> Array:
     if not may_have_gaps(samples.dtype, no_data) and samples.itemsize <= 2:
         return samples
     gaps, rows = find_gaps(samples, no_data), samples.reshape(-1, samples.shape[-1])
-    probe = rows[:: len(rows) // PROBED | 1].T.astype(float)
-    low, high = np.transpose([_limits(channel[~find_gaps(channel, no_data)]) for channel in probe])
+    probe = slice(None, None, len(rows) // PROBED | 1)
+    low, high = _limits(np.where(gaps.reshape(rows.shape)[probe], np.nan, rows[probe]).T.astype(float, order="C"))
     wild = gaps | (samples < low) | (samples > high)
     return np.where(wild, np.nan, samples) if wild.any() else samples
 
 
-def _limits(channel: Array) -> tuple[float, float]:
+def _limits(channels: Array) -> tuple[Array, Array]:
     # Each value counts once, since a marker may fill most of the data.
-    values = np.unique(channel).tolist()
-    if len(values) < FEWEST_VALUES:
-        return -np.inf, np.inf
-    low, high = values[len(values) // FEWEST_VALUES], values[-1 - len(values) // FEWEST_VALUES]
-    return low - WILD * (high - low), high + WILD * (high - low)
+    values = np.sort(channels)
+    values[:, 1:][values[:, 1:] == values[:, :-1]] = np.nan
+    values.sort()
+    counts, each = np.count_nonzero(~np.isnan(values), axis=1), np.arange(len(values))
+    low, high = values[each, counts // FEWEST_VALUES], values[each, counts - 1 - counts // FEWEST_VALUES]
+    with np.errstate(over="ignore"):
+        reach = np.where(counts < FEWEST_VALUES, np.inf, WILD * (high - low))
+        return low - reach, high + reach

@@ -2,9 +2,11 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 from scipy.signal import lfilter
 from scipy.stats import poisson
 from skimage import data
@@ -65,6 +67,7 @@ def test_a_saved_model_comes_back_the_same(camera_model, tmp_path):
     block = data.chelsea()[:40, :40]
     for copy in (supplied(data.chelsea(), noise=tmp_path / "camera.json"), pickle.loads(pickle.dumps(camera_model))):
         np.testing.assert_array_equal(copy.correlation, camera_model.correlation)
+        np.testing.assert_array_equal(copy.local_correlation(block), camera_model.local_correlation(block))
         np.testing.assert_allclose(copy.restore(copy.whiten(block), block), block, atol=1)
     assert str(NoiseModel.load(tmp_path / "camera.json")) == str(camera_model)
 
@@ -78,6 +81,10 @@ def test_a_saved_model_comes_back_the_same(camera_model, tmp_path):
         {"mixing": [[1] * 3] * 3},
         {"spectrum": "x"},
         {"a": 1},
+        {"balance": [[[2] * 3] * 16] * 16},
+        {"shift": {"cause": "x", "black": 0, "white": 1}},
+        {"survey": {"curve": None, "ends": [0, 1], "jpeg_step": 0, "context": [1], "cells": 9}},
+        {"parts": []},
     ],
 )
 def test_a_damaged_model_is_refused(camera_model, tmp_path, damage):
@@ -86,6 +93,33 @@ def test_a_damaged_model_is_refused(camera_model, tmp_path, damage):
     path.write_text(json.dumps(json.loads(path.read_text()) | damage))
     with pytest.raises(pca.PcaDenoiseError, match="not a saved noise model"):
         NoiseModel.load(path)
+
+
+def test_a_model_saved_by_the_first_release_still_loads_and_denoises():
+    model = NoiseModel.load(Path(__file__).with_name("saved-by-0.1.0.json"))
+    clean = data.camera()[:96, 200:296].astype(float)
+    grain = gaussian_filter(np.random.default_rng(1).standard_normal(clean.shape), 0.7)
+    noisy = clean + grain / grain.std() * np.sqrt(25 + clean)
+    assert model.sigma == pytest.approx(13.501768) and not model.is_white
+    assert np.std(pca.denoise(noisy, noise=model) - clean) < 0.7 * np.std(noisy - clean)
+
+
+def test_a_model_from_other_weights_keeps_its_typical_noise(camera_model, tmp_path):
+    path = tmp_path / "model.json"
+    camera_model.save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"network": 1}))
+    local = NoiseModel.load(path).local_correlation(data.chelsea())
+    np.testing.assert_allclose(local, camera_model.correlation[None, None], atol=1e-6)
+
+
+def test_joined_channels_keep_their_own_models_through_a_file(tmp_path):
+    pictures = [add_noise(data.camera()[:128, :128], recipe) for recipe in ("gaussian:9", "correlated:9", "poisson:30")]
+    models, block = [pca.estimate_noise(each) for each in pictures], np.dstack(pictures)
+    NoiseModel.joined(models).save(tmp_path / "model.json")
+    joined = NoiseModel.load(tmp_path / "model.json")
+    assert [str(joined.of_channel(index)) for index in range(3)] == list(map(str, models))
+    own = [model.variance(each[..., None]) for model, each in zip(models, pictures, strict=True)]
+    np.testing.assert_allclose(joined.variance(block), np.dstack(own))
 
 
 def test_a_missing_model_is_named(tmp_path):

@@ -1,0 +1,80 @@
+"""The way from samples to planes whose noise is independent and of variance 1, and the way back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from pcadenoise.core.arrays import Array
+from pcadenoise.noise.means import Shift, measured_levels, with_local_mean
+from pcadenoise.noise.stabiliser import Stabiliser
+
+FURTHEST_MOVE = 10  # times the highest level: no noise is that large
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Whitening:
+    """The part of a `NoiseModel` that concerns one position at a time."""
+
+    brightness: Array
+    levels: Array
+    sigmas: Array
+    mixing: Array | None = None
+    shift: Shift | None = field(default=None, kw_only=True)
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether the level is the same at every brightness."""
+        return len(self.levels) == 1
+
+    def whiten(self, block: Array) -> Array:
+        """(*space, channels) → float32 planes whose noise is independent, and of variance 1 at every brightness."""
+        stable = self.stabilise(block - _typical(block) if self.is_uniform else block).astype(np.float32)
+        return _mixed(stable, self.mixing)
+
+    def stabilise(self, block: Array) -> Array:
+        """(..., channels) → the same channels in float64, with noise of variance 1. Those without noise become 0."""
+        if self.is_uniform:
+            return block / np.where(self.sigmas > 0, self.levels[0], np.inf)
+        stable = np.zeros(block.shape)
+        for channel, stabiliser in self._stabilisers.items():
+            stable[..., channel] = stabiliser.forward(block[..., channel])
+        return stable
+
+    def restore(self, planes: Array, noisy: Array) -> Array:
+        """Denoised planes → float64 in the data's units, without bias. `noisy` is the block that they came from."""
+        stable = planes if self.mixing is None else _mixed(planes, np.linalg.inv(self.mixing))
+        restored = stable * self.levels[0] + _typical(noisy) if self.is_uniform else np.empty(stable.shape)
+        for channel in np.flatnonzero(self.sigmas).tolist() if self.shift or not self.is_uniform else ():
+            if self.is_uniform:
+                values, variances = restored[..., channel], np.ones(stable.shape[:-1])
+            else:
+                values, variances = self._stabilisers[channel].inverse_with_variance(stable[..., channel])
+            restored[..., channel] = self._unbiased(channel, values, noisy[..., channel].astype(float), variances)
+        silent = self.sigmas == 0
+        restored[..., silent] = noisy[..., silent]
+        return restored
+
+    @cached_property
+    def _stabilisers(self) -> dict[int, Stabiliser]:
+        noisy = np.flatnonzero(self.sigmas).tolist()
+        return {channel: Stabiliser(self.brightness[:, channel], self.levels[:, channel] ** 2) for channel in noisy}
+
+    def _unbiased(self, channel: int, values: Array, noisy: Array, variances: Array) -> Array:
+        # Where the curve is steep, an error that is small among stabilised values could become a large one.
+        reach = FURTHEST_MOVE * self.levels[:, channel].max()
+        values = noisy + np.clip(values - noisy, -reach, reach)
+        values = with_local_mean(values.clip(np.nanmin(noisy), np.nanmax(noisy)), noisy, variances)
+        return self.shift.removed_from(values, measured_levels(values, noisy, variances)) if self.shift else values
+
+
+def _mixed(block: Array, mixing: Array | None) -> Array:
+    if mixing is None:
+        return block
+    return (block.reshape(-1, len(mixing)) @ mixing.astype(np.float32)).reshape(block.shape)
+
+
+def _typical(block: Array) -> Array:
+    """A value near each channel's samples, in float64. With it taken off, float32 resolves noise on any offset."""
+    some = block[tuple(slice(None, None, length // 5 + 1) for length in block.shape[:-1])].astype(float)
+    return np.median(np.nan_to_num(some, posinf=0, neginf=0).reshape(-1, block.shape[-1]), axis=0)
