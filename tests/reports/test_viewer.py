@@ -39,6 +39,7 @@ def test_zoom_and_pan_are_shared_by_the_frames_and_survive_a_flip(open_page, exp
     viewer.get_by_role("button", name="4×").click()
     assert picture.bounding_box()["width"] == pytest.approx(4 * width, abs=1)
     centred, _ = windows.evaluate_all(SCROLLS)
+    assert centred[0] == pytest.approx(1.5 * width, abs=2)
     windows.first.drag_to(windows.first, source_position={"x": 200, "y": 100}, target_position={"x": 100, "y": 100})
     page.wait_for_function("([view, left]) => view.scrollLeft > left", arg=[windows.last.element_handle(), centred[0]])
     viewer.get_by_role("button", name="clean").click()

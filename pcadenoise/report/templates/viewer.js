@@ -40,6 +40,11 @@ for (const viewer of document.querySelectorAll(".viewer")) {
     });
   }
 
+  new ResizeObserver(() => {
+    leader = null;
+    align();
+  }).observe(viewer);
+
   whenChosen(all("[data-zoom]"), ({ zoom }) => {
     viewer.style.setProperty("--zoom", zoom);
     viewer.classList.toggle("zoomed", zoom > 1);
