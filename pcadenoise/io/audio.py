@@ -67,16 +67,14 @@ class Recording:
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.encoding.dtype)
 
-    def __getitem__(self, region: tuple[int | slice, ...]) -> Array:
+    def __getitem__(self, region: tuple[slice, ...]) -> Array:
         time, *channels = region
-        wanted = range(self.shape[0])[time]
-        stretch = wanted if isinstance(wanted, range) else range(wanted, wanted + 1)
+        start, stop, _ = time.indices(self.shape[0])
         with reading(self.path):
-            block, _ = soundfile.read(self.path, start=stretch.start, stop=stretch.stop, dtype=self.encoding.buffer)
-            if len(block) < stretch.stop - stretch.start:
+            block, _ = soundfile.read(self.path, start=start, stop=stop, dtype=self.encoding.buffer)
+            if len(block) < stop - start:
                 raise PcaDenoiseError(CUT_SHORT)
-        within = slice(None, None, stretch.step) if isinstance(wanted, range) else 0
-        return np.asarray(self.encoding.from_buffer(block)[within, *channels])
+        return np.asarray(self.encoding.from_buffer(block)[:, *channels])
 
 
 class Unseekable(soundfile.SoundFile):  # type: ignore[misc]

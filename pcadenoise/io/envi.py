@@ -58,7 +58,8 @@ def write(path: Path, data: Data) -> None:
     axes = data.axes.replace("S", "C")
     sizes = dict(zip(axes, data.shape, strict=True))
     header: dict[str, Any] = {field: sizes.get(letter, 1) for letter, field in SIZES.items()}
-    header |= {"header offset": 0, "data type": DATA_TYPES[data.dtype.name], "byte order": 0, "interleave": "bip"}
+    header |= {"header offset": 0, "data type": DATA_TYPES[data.dtype.name], "byte order": 0}
+    header |= {"file type": "ENVI Standard", "interleave": "bip"}
     header |= {name: value for name, value in data.metadata.get("envi", {}).items() if name not in STORAGE}
     if data.no_data is not None:
         header.setdefault(NO_DATA, data.no_data)

@@ -6,9 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pcadenoise.core.arrays import whole
+import numpy as np
+
+from pcadenoise.core.arrays import Samples, whole
 from pcadenoise.core.data import CHANNEL_LETTERS, ChannelAxis, Data, as_data
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
+from pcadenoise.core.lazy import LazyArray, LazyFile
 from pcadenoise.io import formats
 from pcadenoise.io.atomic import whole_or_nothing
 from pcadenoise.io.carried import Omission, collecting_omissions, not_held, report
@@ -42,7 +45,7 @@ def read(
     channel_axis : int, None or "auto"
         The axis of the channels, or None if there is none. By default the file says.
     lazy : bool
-        Leave the samples on disk, where the format allows, and read them when they are indexed.
+        Leave the samples on disk, where the format allows, and read them when they are indexed as an array is.
     exclude, columns : sequence of str
         A CSV file's columns that are not channels, or the only ones that are.
     encoding : str, optional
@@ -70,7 +73,7 @@ def read(
     with reading(path), collecting_omissions() as omissions:
         found = formats.identify(path)
         data: Data = found.load().read(path, **{name: options[name] for name in found.options})
-        samples = data.samples if lazy else whole(data.samples)
+        samples = _indexable(data.samples) if lazy else whole(data.samples)
     report(omissions)
     metadata = data.metadata | {"format": found.name}
     if omissions:
@@ -150,6 +153,10 @@ def extension_for(name: str, data: Data) -> str:
             raise OptionError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
         extension = FORMATS[name].extensions[0]
     return f".ome{extension}" if extension in (".tif", ".tiff") and "ome" in data.metadata else extension
+
+
+def _indexable(samples: Samples) -> Samples:
+    return samples if isinstance(samples, np.ndarray | LazyArray) else LazyFile(samples)
 
 
 def _writable(path: Path, data: Any, target: Format) -> Data:

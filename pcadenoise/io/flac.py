@@ -44,7 +44,7 @@ def write(path: Path, data: Data) -> None:
             file.write(block)
     # The last frame is written on closing, where libsndfile reports no failure.
     try:
-        audio.read(path).samples[(-1,)]
+        audio.read(path).samples[(slice(-1, None),)]
     except (PcaDenoiseError, RuntimeError) as error:
         raise OSError("its end could not be written; is the disk full?") from error
     kept = [content for _, content in carried(data.metadata, "flac")]

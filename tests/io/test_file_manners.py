@@ -183,6 +183,17 @@ def test_lazy_samples_can_be_sent_to_another_process(tmp_path, sample, extension
     assert_array_equal(pickle.loads(pickle.dumps(lazy)), data.samples)
 
 
+@pytest.mark.parametrize("extension", STREAMED)
+def test_lazy_samples_index_as_an_array_does(tmp_path, sample, extension):
+    import dask.array as da
+
+    io.write(path := tmp_path / f"a{extension}", data := sample(extension))
+    lazy = io.read(path, lazy=True).samples
+    for key in [-1, np.s_[::-3], np.s_[..., 1], np.s_[[7, 2, 7], None], np.s_[5:5], np.s_[3, 1], data.samples > 99]:
+        assert_array_equal(lazy[key], data.samples[key], strict=True)
+    assert_array_equal(da.from_array(lazy, chunks={0: len(lazy) // 3}).compute(), data.samples)
+
+
 @pytest.mark.parametrize("storage", [*STREAMED, {"tile": (64, 64)}, {"compression": "zlib", "rowsperstrip": 2000}])
 def test_streamed_formats_never_hold_the_whole(tmp_path, sample, rewrite, monkeypatch, storage):
     extension = storage if isinstance(storage, str) else ".tif"

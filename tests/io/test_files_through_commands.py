@@ -36,7 +36,7 @@ def test_a_file_comes_back_whole(command, noise, name, job):
     source, back = io.read(name), io.read(f"{stem}.{'denoised' if job == 'denoise' else 'restored'}{extension}")
     assert (back.axes, back.shape, back.dtype, back.alpha) == (source.axes, source.shape, source.dtype, source.alpha)
     history = back.metadata.pop("provenance", [])
-    assert job == "lossy" or len(history) == (job == "denoise" and extension != ".npy")
+    assert len(history) == (job != "lossless" and extension != ".npy")
     assert back.metadata == source.metadata
     if job == "lossless":
         assert_array_equal(back.samples, source.samples)
