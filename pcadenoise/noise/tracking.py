@@ -140,7 +140,7 @@ def _power(windows: Array) -> Array:
 def _is_live(signal: Array) -> Array:
     """Which windows hold no digital silence, as editing and gaps leave: that says nothing of the noise."""
     hops = signal[:, : signal.shape[1] // HOP * HOP].reshape(len(signal), -1, HOP)
-    return sliding_window_view(np.ptp(hops, axis=2).any(axis=0), WINDOW // HOP).all(axis=1)
+    return np.min(sliding_window_view(np.ptp(hops, axis=2).max(axis=0), WINDOW // HOP), axis=1) > 0
 
 
 def _in_bands(values: Array) -> Array:

@@ -15,7 +15,8 @@ from pcadenoise.denoising.movies.components import find_traces, low_cosines
 BLOCK_SIDE = 16
 # A block that needs more than one component for so many frames, within these limits, is cleaner by matched patches.
 FRAMES_PER_COMPONENT, COMPONENT_LIMITS = 16, (1, 16)
-MOST_LEVEL = 1.2  # a block's noise may be this many times the model's; fine changes beyond that are the scene's
+# A block's noise may be this many times the model's, in a movie this long. In a shorter one that could hide motion.
+MOST_LEVEL, LONG = 1.3, 128
 LEVEL_FRAMES = 32  # in which a block's noise is measured
 # A block is at rest while its lowest cosines, over a few frames, differ from their median by little more than noise.
 REST_COSINES, REST_FRAMES, REST_POWER = 6, 5, 1.5
@@ -39,7 +40,7 @@ class Blocks:
         for block, box in zip(changes, boxes, strict=True):
             np.subtract(frames[:, *box], mean[box], out=block)
         changes = changes.reshape(len(boxes), len(frames), -1)
-        levels = _noise_levels(changes)
+        levels = _noise_levels(changes, mean[boxes[0]].shape)
         changes /= levels
         return cls(mean, boxes, changes, levels)
 
@@ -83,8 +84,11 @@ def _spans(length: int, step: int) -> list[slice]:
     return [slice(start, start + BLOCK_SIDE) for start in np.linspace(0, last, math.ceil(last / step) + 1, dtype=int)]
 
 
-def _noise_levels(changes: Floats) -> Floats:
-    """Where the noise exceeds the model's, every direction in it would pass for a component."""
+def _noise_levels(changes: Floats, shape: Shape) -> Floats:
+    """Where the noise exceeds the model's, in fine or in coarse grain, it would pass for many components."""
     some = changes[:, :: math.ceil(changes.shape[1] / LEVEL_FRAMES)]
-    variances = np.median(np.square(some - np.roll(some, 1, axis=2)).mean(axis=2), axis=1) / 2
-    return np.sqrt(np.clip(variances, 1, MOST_LEVEL**2))[:, None, None]
+    coarse = changes @ low_cosines(shape, REST_COSINES)
+    steps = some - np.roll(some, 1, axis=2), coarse - np.roll(coarse, 1, axis=1)
+    variances = np.max([np.median(np.square(each).mean(axis=2), axis=1) for each in steps], axis=0) / 2
+    most = 1 + (MOST_LEVEL - 1) * min(1, changes.shape[1] / LONG)
+    return np.sqrt(np.clip(variances, 1, most**2))[:, None, None]

@@ -18,7 +18,7 @@ from pcadenoise.denoising.engine import LARGEST, Recipe
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.movies.blocks import Blocks
 from pcadenoise.denoising.movies.moving import find_track
-from pcadenoise.denoising.movies.presets import fixed_recipe, moving_recipe
+from pcadenoise.denoising.movies.presets import FEWEST_FRAMES, fixed_recipe, moving_recipe
 from pcadenoise.denoising.movies.scenes import whitened_frames
 from pcadenoise.denoising.planes import Planes
 from pcadenoise.denoising.volume_presets import volume_recipe
@@ -27,13 +27,13 @@ from pcadenoise.noise.wild import wild_as_nan
 
 Value = TypeVar("Value")
 
-FEWEST_FRAMES = 8  # in fewer, a few components explain anything; and a volume's structures last as long
 PROBE_SIDE = 32
 PROBED_SHARE, PROBED_VALUES, PROBES = 1 / 16, 2**19, (4, 32)  # of the data, or at least; and the probes' least and most
-ALL_MOVING = 0.5  # with this share of a scene moving, the rest does not repay the first try as a fixed one
+# The share of a scene that must move for all of it to be treated so. It is less in a movie so short that faint motion
+# goes unseen, and in a stack that may be a volume after all: the moving scene's blend does a volume no harm.
+ALL_MOVING, SOME_MOVING, SHORT = 0.6, 0.05, 32
 # Signs that a stack of unknown kind is a movie. Its detail lasts from end to end, or all of it slides sideways.
 LASTING, DETAIL_BLURS = 0.7, (1, 3)  # the share of the detail between these blurs that all quarters have in common
-EVOLVING = 0.1  # with this share moving it may be a volume after all, to which the moving scene's blend does no harm
 LEAST_SPEED, TRACK_PROBE = 0.3, (16, 128, 128)  # pixels a frame
 
 
@@ -54,7 +54,7 @@ def stack_recipe(preset: str, data: Tiled, model: NoiseModel, is_time: bool) -> 
             speeds = _probed(_speed, data, model, TRACK_PROBE, PROBES[0])
             return moving if np.median(speeds) > LEAST_SPEED else volume
     share = float(np.mean(_probed(_moving_share, data, model, probe)))
-    if share >= (ALL_MOVING if is_time else EVOLVING):
+    if share >= (ALL_MOVING if is_time and probe[0] >= SHORT else SOME_MOVING):
         return moving
     words = "a fixed scene: PCA over time"
     return fixed, f"{words}, and matched patches in about {share:.0%} of it, which moves" if share >= 0.01 else words

@@ -20,6 +20,7 @@ from pcadenoise.denoising.planes import Planes
 DECISIVE = 0.2  # where blocks with this share of the weight move, the fixed scene's estimate is not used at all
 SUDDEN = (1.0, 2.0)  # noise levels in four frames: from where a change of a score keeps some of its samples, and all
 FLASH_WIDTHS = (1, 3, 7)  # pixels
+NEARBY = 15  # pixels
 FLASH_LIMIT = 6.0  # deviations: once in 500 million samples of noise
 
 
@@ -62,14 +63,19 @@ def lone_flashes(remainder: Floats) -> tuple[Array, Floats]:
 
     Returns the frames that hold any, and what is to be kept in those.
     """
-    means = (uniform_filter(remainder, (1, width, width), mode="constant") for width in FLASH_WIDTHS)
-    found = [np.abs(mean, out=mean) > FLASH_LIMIT / width for mean, width in zip(means, FLASH_WIDTHS, strict=True)]
+    found = [_stands_out(remainder, width) for width in FLASH_WIDTHS]
     frames = np.flatnonzero(np.any([places.any(axis=(1, 2)) for places in found], axis=0))
     kept = np.zeros_like(remainder[frames])
     for places, width in zip(found, FLASH_WIDTHS, strict=True):
         near, blur = maximum_filter(places[frames], (1, width, width)), max(1, width // 2)
         kept += near * uniform_filter(remainder[frames] - kept, (1, blur, blur))
     return frames, kept
+
+
+def _stands_out(remainder: Floats, width: int) -> Array:
+    """Where the mean over a square is beyond the noise: the model's or, if it is more, that which is seen nearby."""
+    power = np.square(uniform_filter(remainder, (1, width, width), mode="constant") * width)
+    return power > FLASH_LIMIT**2 * np.maximum(uniform_filter(power.mean(axis=0), NEARBY), 1)
 
 
 def _each_column(estimator: Estimator, columns: Floats, shape: Shape) -> Floats:

@@ -16,8 +16,9 @@ from pcadenoise.denoising.presets import choose_recipe
 from pcadenoise.denoising.volume_presets import VOLUME
 from pcadenoise.noise.model import NoiseModel
 
+FEWEST_FRAMES = 8  # in fewer, a few components explain anything
 LONGEST_TILE = 768  # frames; beyond them a map is hardly cleaner, and the scene has had time to drift
-WIDEST_TILE = 128  # pixels, so that a short movie still has tiles for every core
+TILE_SIDES = (32, 128)  # a narrower tile is mostly margin, and wider ones leave a short movie too few for the cores
 
 # A fixed scene. The traces of all blocks are clustered together, and so teach each other the shape of a flash.
 MAPS = Threshold((1, 8, 8))
@@ -38,17 +39,17 @@ class LongRecipe(Recipe):
     """A recipe whose tiles are long in time and narrow in space."""
 
     def tiling(self, space: Shape, channels: int) -> tuple[Shape, Shape]:
-        values = self.values // max(1, channels // 2)
-        frames = math.ceil(space[0] / math.ceil(space[0] / LONGEST_TILE))
-        frames = min(frames, values // self.positions)
-        return (frames, *plan_tile(space[1:], 1, min(values // frames, WIDEST_TILE**2))), self.halo
+        positions = min(self.positions, self.values // channels)
+        longest = min(LONGEST_TILE, max(FEWEST_FRAMES, positions // TILE_SIDES[0] ** 2))
+        frames = math.ceil(space[0] / math.ceil(space[0] / longest))
+        return (frames, *plan_tile(space[1:], 1, min(positions // frames, TILE_SIDES[1] ** 2))), self.halo
 
 
 def fixed_recipe(preset: str, channels: int) -> Recipe:
-    """For a movie that is a fixed scene, at least in parts. A tile holds at least `positions` pixels of a frame."""
+    """For a movie that is a fixed scene, at least in parts."""
     picture = choose_recipe(preset, 2, NoiseModel.white(1)).estimator
     movie = Movie(FixedScene(picture, MAPS, TRACES, *STEP_AND_ROUNDS[preset]), MOVING[preset])
-    return LongRecipe(_for_channels(movie, channels), halo=(0, 4, 4), positions=32 * 32)
+    return LongRecipe(_for_channels(movie, channels), halo=(0, 4, 4), positions=2**21)
 
 
 def moving_recipe(preset: str, channels: int) -> Recipe:
