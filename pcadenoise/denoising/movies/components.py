@@ -17,7 +17,7 @@ from pcadenoise.denoising.matrices import Floats
 # Smoothed copies in which faint components are sought: the frames that are averaged, and the cosines kept along each
 # side. A copy has fewer dimensions, so its noise edge is lower, while a cell and its slow decay lose little.
 COPIES = ((1, 7), (4, 7), (16, 4))
-EDGE_MARGIN = 1.08  # in matrices this small, noise passes the Marchenko-Pastur edge by up to a few percent
+EDGE_MARGIN = 2.5  # in units of Tracy and Widom's law; noise passes the edge by more in under 1% of blocks
 POWER_STEPS = 2  # from a start at the smooth components, these find the sharp ones that matter
 ROTATION_STEPS = 8
 NEGLIGIBLE = 1e-10  # of the top eigenvalue: round-off
@@ -78,7 +78,8 @@ def _above_noise(rows: Floats, dimensions: int) -> Floats:
     """The eigenvectors of each set of rows, strongest first. Those that unit noise in `dimensions` could make are 0."""
     count, precise = rows.shape[1], rows.astype(float)
     values, vectors = np.linalg.eigh(precise.mT @ precise / count)
-    is_signal = values > EDGE_MARGIN * marchenko_pastur_edge(dimensions, count)
+    scatter = (count**-0.5 + dimensions**-0.5) ** (1 / 3) / (count**0.5 + dimensions**0.5)  # Johnstone 2001
+    is_signal = values > (1 + EDGE_MARGIN * scatter) * marchenko_pastur_edge(dimensions, count)
     return (vectors * is_signal[:, None])[..., ::-1].astype(np.float32)
 
 
