@@ -1,6 +1,6 @@
 """The presets for signals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from scipy.ndimage import uniform_filter1d
 
@@ -11,7 +11,7 @@ from pcadenoise.denoising.estimators import Estimator, Peel
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.passes import Passes
 from pcadenoise.denoising.planes import Planes
-from pcadenoise.denoising.sound import Coloured
+from pcadenoise.denoising.sound import Tracking, Whitened
 from pcadenoise.denoising.sources import Sources
 from pcadenoise.denoising.stationary import MOST_JOINT, Stationary
 from pcadenoise.denoising.weighing import Weigh
@@ -51,11 +51,11 @@ WHITE: dict[str, Estimator] = {
     "best": Weigh((RHYTHMS, BURSTS, TONES, Split(Pyramid(SHORT, LONG, reach=9), CLICKS, count=8))),
 }
 
-# Coloured noise. Hum and rumble have too few degrees of freedom to weigh estimators by.
-COLOURED = {
-    "fast": Coloured((1024,)),
-    "default": Coloured((512, 2048)),
-    "best": Coloured((256, 512, 1024, 2048)),
+# Noise that was found in the pauses. It is seldom steady or Gaussian enough to weigh estimators by.
+FROM_PAUSES = {
+    "fast": Tracking((1024,)),
+    "default": Tracking((512, 2048)),
+    "best": Tracking((256, 512, 1024, 2048)),
 }
 
 # With very many channels, what they share is estimated first. This then finds what one has alone, such as a spike.
@@ -63,10 +63,9 @@ OWN_EVENTS = Each(Stationary(64, pool=(3, 3), level=1.7), 4 * MOST_JOINT)
 
 
 def signal_recipe(preset: str, noise: NoiseModel) -> Recipe:
-    if not noise.is_white:
-        coloured = Each(replace(COLOURED[preset], tracked=bool(noise.pauses)), MOST_JOINT)
-        return Recipe(Passes(coloured, Remainder(local_mean)), halo=(2**14,), positions=2**20, values=2**19)
-    white = Each(Rotate(WHITE[preset]), MOST_JOINT)
-    if noise.channels > MOST_JOINT:
-        return Recipe(Passes(Sources(white), Remainder(OWN_EVENTS)), halo=(64,), positions=2**19)
-    return Recipe(Passes(white, Remainder(local_mean)), halo=(2048,), positions=2**19, values=2**20)
+    if noise.pauses and not noise.is_white:
+        return Recipe(Passes(FROM_PAUSES[preset], Remainder(local_mean)), (2**14,), positions=2**20, values=2**19)
+    white, is_many = Each(Rotate(WHITE[preset]), MOST_JOINT), noise.channels > MOST_JOINT
+    passes = Passes(Sources(white), Remainder(OWN_EVENTS)) if is_many else Passes(white, Remainder(local_mean))
+    estimator = passes if noise.is_white else Whitened(passes)
+    return Recipe(estimator, (64,), positions=2**19) if is_many else Recipe(estimator, (2048,), 2**19, values=2**20)

@@ -1,61 +1,78 @@
-"""A signal in coloured noise, which may drift."""
+"""A signal in coloured noise: of a given spectrum, or measured in the pauses as it drifts."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import dct
+from scipy.fft import dct, idct, next_fast_len
 from scipy.ndimage import gaussian_filter1d, uniform_filter
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.denoising.estimators import Estimator
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
+from pcadenoise.denoising.stationary import Stationary
 from pcadenoise.denoising.windows import OVERLAPS, from_scores, power_of, window_scores
 from pcadenoise.noise.tracking import CELL, HOP, WINDOW, track_noise
 
-PILOT_POOL, FINAL_POOL = (1, 3, 3), (1, 3, 1)  # channels, windows and frequencies
-LEAST_POWER = 1e-9  # of the noise's mean: beneath it lies the round-off of float32
+PILOT = Stationary(WINDOW, pool=(3, 3), level=2.0)  # its gains serve every length
+FINAL_POOL = (1, 3, 1)  # channels, windows and frequencies
+LEAST_POWER = 1e-8  # of the noise's mean, so that no frequency is raised to where round-off shows
 LEAST_CONTRAST = 3.0  # dB; less evidence will do for a stretch, once the recording is known to have pauses
 UNTRUSTED = 4.0  # times the model's noise: the most that is removed from a stretch with no evidence of pauses
 
 
 @dataclass(frozen=True)
-class Coloured:
-    """Shrink windows of several `lengths` against the noise's spectrum, twice. That spectrum is `tracked`, or fixed.
+class Whitened:
+    """Filter the signal so that its noise becomes white, estimate, and undo the filter."""
 
-    The pilot keeps what exceeds `pilot_level` times the noise. Wiener's gain from the pilot, against `level` times the
-    noise, never falls below `least_gain`: a little of the noise stays as it was, and masks what would warble.
+    estimator: Estimator
+
+    def __call__(self, noisy: Planes) -> Floats:
+        (samples,) = noisy.space
+        length = next_fast_len(samples, real=True)
+        spectra = np.maximum(_model_spectra(noisy)[:, 0], LEAST_POWER)
+        knots = np.linspace(0, length, spectra.shape[1])
+        levels = np.array([np.interp(np.arange(length), knots, each) for each in np.sqrt(spectra)], np.float32)
+        padded = np.pad(noisy.samples, ((0, 0), (0, length - samples)), "symmetric")
+        return idct(dct(self.estimator(Planes(idct(dct(padded) / levels)))) * levels)[:, :samples]
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """Shrink windows of several `lengths`, twice, against the noise that the pauses around them hold.
+
+    The first result is the pilot. Wiener's gain from it, against `level` times the noise, never falls below
+    `least_gain`: a little of the noise stays as it was, and masks what would warble.
     """
 
     lengths: tuple[int, ...]
-    pilot_level: float = 2.0
     level: float = 1.2
     least_gain: float = 0.08
-    tracked: bool = False
 
     def __call__(self, noisy: Planes) -> Floats:
-        spectra = _fixed_spectra(noisy)
-        if self.tracked and noisy.space[0] >= CELL * WINDOW:
+        spectra = _model_spectra(noisy)
+        if noisy.space[0] >= CELL * WINDOW:
             spectra = _tracked_spectra(noisy.samples, spectra)
         scores = [window_scores(noisy.samples, length) for length in self.lengths]
         noises = [_noise_in(spectra, each.shape) for each in scores]
-        pilot = _mean_signal(list(map(self._pilot_scores, scores, noises)), noisy)
+        pilot = _mean_signal(list(map(_pilot_scores, scores, noises)), noisy)
         pilots = (window_scores(pilot, length) for length in self.lengths)
         return _mean_signal(list(map(self._final_scores, scores, noises, pilots)), noisy)
-
-    def _pilot_scores(self, scores: Array, noise: Floats) -> Array:
-        ratios = uniform_filter(power_of(scores) / noise, PILOT_POOL)
-        return scores * (1 - self.pilot_level / np.maximum(ratios, self.pilot_level))
 
     def _final_scores(self, scores: Array, noise: Floats, pilot: Array) -> Array:
         ratios = np.maximum(uniform_filter(power_of(pilot) / noise, FINAL_POOL), 0)
         return scores * np.maximum(ratios / (ratios + self.level), self.least_gain)
 
 
+def _pilot_scores(scores: Array, noise: Floats) -> Array:
+    return scores * PILOT.gains(power_of(scores) / noise)
+
+
 def _mean_signal(scores: list[Array], noisy: Planes) -> Floats:
     return np.mean([from_scores(each, noisy.space[0]) for each in scores], axis=0)
 
 
-def _fixed_spectra(noisy: Planes) -> Array:
+def _model_spectra(noisy: Planes) -> Array:
     """(channels, 1, frequencies from 0 to Nyquist), from the model's autocovariance."""
     assert noisy.correlation is not None
     later = noisy.correlation[:, None, noisy.correlation.shape[1] // 2 :]
@@ -65,10 +82,10 @@ def _fixed_spectra(noisy: Planes) -> Array:
     return power + signs * (power[..., -2:-1] - power[..., -1:]) / 2
 
 
-def _tracked_spectra(signal: Floats, fixed: Array) -> Array:
+def _tracked_spectra(signal: Floats, typical: Array) -> Array:
     """(channels, cells, frequencies)."""
     tracked = track_noise(signal, LEAST_CONTRAST)
-    most = UNTRUSTED * _resampled(fixed, tracked.power.shape[2])
+    most = UNTRUSTED * _resampled(typical, tracked.power.shape[2])
     return np.where(tracked.is_trusted[:, None], tracked.power, np.minimum(tracked.power, most))
 
 

@@ -42,13 +42,17 @@ class Stationary:
             band[...] = self._shrink_components(band)
         return from_scores(scores, samples)
 
-    def _shrink(self, scores: Array) -> Array:
-        power = np.maximum(uniform_filter(power_of(scores), (1, *self.pool)), 0)
-        gains = 1 - self.level / np.maximum(power, self.level)
+    def gains(self, power: Floats) -> Floats:
+        """For scores (channels, windows, frequencies) of this power, in units of the noise's."""
+        pooled = np.maximum(uniform_filter(power, (1, *self.pool)), 0)
+        gains = 1 - self.level / np.maximum(pooled, self.level)
         if self.context:
-            around = (uniform_filter(power, (1, *self.context)) - OPENING[0]) / (OPENING[1] - OPENING[0])
-            gains *= np.clip(np.maximum(around, power / self.level - LONE_PEAK), 0, 1)
-        return scores * gains
+            around = (uniform_filter(pooled, (1, *self.context)) - OPENING[0]) / (OPENING[1] - OPENING[0])
+            gains *= np.clip(np.maximum(around, pooled / self.level - LONE_PEAK), 0, 1)
+        return gains
+
+    def _shrink(self, scores: Array) -> Array:
+        return scores * self.gains(power_of(scores))
 
     def _shrink_components(self, band: Array) -> Array:
         """Shrink along the principal components of the channels, which differ from band to band as sources do."""

@@ -20,6 +20,7 @@ SHORTEST_WITH_PAUSES = 2**14
 EXCERPT, EXCERPTS = 2**17, 12  # at least this long, and at most this many
 LEAST_TRUSTED = 0.3  # of the excerpts; music has a stretch now and then that passes for speech
 LOUDER_PAUSES, MORE_THAN_WHITE = 0.8, 1.5  # the noise is white and steady if this quantile is within so many floors
+FLOOR_BANDS = 4
 
 
 def with_pauses(data: Tiled, white: NoiseModel) -> NoiseModel:
@@ -42,7 +43,8 @@ def with_pauses(data: Tiled, white: NoiseModel) -> NoiseModel:
     spectrum, share = np.average(power, axis=0, weights=pauses), float(pauses.mean())
     variances = spectrum.mean(axis=0)
     in_pauses = power[pauses >= pauses.max() / 2].mean(axis=1).sum(axis=1)
-    if np.quantile(in_pauses, LOUDER_PAUSES) <= MORE_THAN_WHITE * np.square(white.sigmas).sum():
+    floor = np.min([band.mean(axis=0) for band in np.array_split(spectrum, FLOOR_BANDS)], axis=0)
+    if np.quantile(in_pauses, LOUDER_PAUSES) <= MORE_THAN_WHITE * np.minimum(floor, np.square(white.sigmas)).sum():
         return replace(_lowered(white, np.sqrt(np.median(spectrum, axis=0))), pauses=share)
     shape = np.divide(spectrum, variances, out=np.ones_like(spectrum), where=variances > 0)[:-1]
     return replace(NoiseModel.white(np.sqrt(variances), data.channels), spectrum=shape, pauses=share, peak=white.peak)

@@ -33,9 +33,10 @@ MOST_TONAL = 0.8  # of the pauses' power may lie in tones,
 TONE_WINDOW, TONE_PEAK = 8 * WINDOW, 10.0  # which in windows of this length stand this far above their surroundings.
 RUMBLE = 1 / 96  # The lowest share of the band does not count: rooms and vehicles resonate there
 
-# A good recording has some rumble, which masks nothing. Where the mean of its contrast and its signal-to-noise ratio
-# rises through this range in dB, the power that may be removed falls through that range, in dB from the signal's.
-CLEAN, REMOVABLE = (22.0, 27.0), (-12.0, -33.0)
+# A good recording has some rumble, which masks nothing. Its cleanness is its signal-to-noise ratio, plus half of that
+# by which its contrast is higher, up to a limit. As it rises through this range, the power that may be removed falls
+# through that one, relative to the signal's. All are in dB.
+MOST_UNMASKED, CLEAN, REMOVABLE = 9.0, (22.0, 27.0), (-12.0, -33.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ def track_noise(signal: Array, least_contrast: float = LEAST_CONTRAST) -> Tracke
     signal = (signal - signal.mean(axis=1, keepdims=True)).astype(np.float32)
     windows = sliding_window_view(signal, WINDOW, axis=1)[:, ::HOP]
     power = _power(windows)
-    noise, is_pause, activity = _follow(power, _is_live(signal)[: power.shape[1]])
+    noise, is_pause, activity = _follow(signal, power)
     firsts = np.arange(0, len(is_pause), CELL)
     is_trusted = np.zeros(len(firsts), bool)
     for cells in np.array_split(np.arange(len(firsts)), max(1, round(len(is_pause) / STRETCH))):
@@ -64,16 +65,20 @@ def track_noise(signal: Array, least_contrast: float = LEAST_CONTRAST) -> Tracke
         is_trusted[cells] = (
             np.mean(activity[span] > ACTIVE) >= LEAST_ACTIVE
             and levels.contrast >= least_contrast
-            and _tonal_share(signal[:, span.start * HOP : span.stop * HOP + WINDOW], is_pause[span]) <= MOST_TONAL
+            and any(_is_noise(signal[:, span.start * HOP :], run) for run in _runs(is_pause[span])[:1])
         )
         noise[:, cells] = np.minimum(noise[:, cells], levels.ceiling())
     return Tracked(noise, np.add.reduceat(is_pause, firsts) / np.diff(firsts, append=len(is_pause)), is_trusted)
 
 
-def _follow(power: Array, is_live: Array) -> tuple[Array, Array, Array]:
+def _follow(signal: Array, power: Array) -> tuple[Array, Array, Array]:
     """From (channels, windows, frequencies): the noise by cell, which windows are pauses, and each one's activity."""
     smooth = np.maximum(uniform_filter(power, (1, 3, 3)), power.mean() * 1e-14 + np.finfo(np.float32).tiny)
+    is_live = _is_live(signal)
     is_pause = is_live & _is_quietest(smooth, is_live)
+    if len(tonal := [run for run in _runs(is_pause) if not _is_noise(signal, run)]) < len(_runs(is_pause)):
+        for run in tonal:  # a passage of music takes its noise from the pauses around it
+            is_pause[run] = False
     noise = np.exp(_local_mean(np.log(smooth), is_pause[None, :, None], 4 * REACH))
     for _ in range(ROUNDS):
         expected = np.repeat(noise, CELL, axis=1)[:, : len(is_pause)]
@@ -110,7 +115,8 @@ class _Levels:
 
     def ceiling(self) -> float:
         """The most noise power to remove at a frequency. It cuts off a clean recording's rumble, and never its hiss."""
-        cleanness = (self.contrast + 10 * np.log10(self.signal.sum() / self.noise.sum())) / 2
+        ratio = 10 * np.log10(self.signal.sum() / self.noise.sum())
+        cleanness = ratio + min((self.contrast - ratio) / 2, MOST_UNMASKED)
         if cleanness <= CLEAN[0]:
             return np.inf
         ascending = np.sort(self.noise, axis=None)
@@ -119,17 +125,19 @@ class _Levels:
         return max(float(np.interp(allowed, removed, ascending, right=np.inf)), 2 * ascending[ascending.size // 2])
 
 
-def _tonal_share(signal: Array, is_pause: Array) -> float:
-    """The share of the power in the longest pause that lies in tones, as in a chord that rings on."""
-    edges = np.flatnonzero(np.diff(is_pause, prepend=False, append=False)).reshape(-1, 2)
-    if not len(edges):
-        return 1.0
-    first, end = edges[np.diff(edges).argmax()]
-    pause = signal[:, first * HOP : (end - 1) * HOP + WINDOW][:, :TONE_WINDOW]
+def _runs(is_pause: Array) -> list[slice]:
+    """The pauses as spans of windows, the longest first."""
+    edges = np.flatnonzero(np.diff(is_pause, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return sorted((slice(*run) for run in edges), key=lambda run: run.start - run.stop)
+
+
+def _is_noise(signal: Array, run: slice) -> bool:
+    """Whether a pause holds more than tones, which a chord that rings on does not."""
+    pause = signal[:, run.start * HOP : (run.stop - 1) * HOP + WINDOW][:, :TONE_WINDOW]
     power = _power(pause - pause.mean(axis=1, keepdims=True)).astype(float)
-    around = median_filter(power, (1, 31), mode="nearest")
+    is_tone = power > TONE_PEAK * median_filter(power, (1, 31), mode="nearest")
     power[:, : int(RUMBLE * power.shape[1])] = 0
-    return float(np.sum(power * (power > TONE_PEAK * around)) / (power.sum() or 1))
+    return bool(power[is_tone].sum() < MOST_TONAL * power.sum())
 
 
 def _power(windows: Array) -> Array:
