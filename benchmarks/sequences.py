@@ -96,7 +96,9 @@ def speech_rows(commands: list[str], folder: Path, recordings: Path) -> Iterator
         reference = pca.read(path.with_name(path.name.replace("_noisy", "_clean")))
         clean, noisy = (np.ravel(each.samples).astype(float) for each in (reference, pca.read(path)))
         versions = [noisy, *(denoised_by(command, path, folder).ravel() for command in commands)]
-        figures.append([(si_sdr(clean, each), stoi(clean, each, reference.metadata["sample_rate"])) for each in versions])
+        figures.append(
+            [(si_sdr(clean, each), stoi(clean, each, reference.metadata["sample_rate"])) for each in versions]
+        )
     before, *after = np.mean(figures, axis=0)
     yield ["SI-SDR gained (dB)", *(f"{each[0] - before[0]:+.2f}" for each in after)]
     yield ["change in STOI", *(f"{each[1] - before[1]:+.3f}" for each in after)]

@@ -21,6 +21,7 @@ EXCERPT, EXCERPTS = 2**17, 12  # at least this long, and at most this many
 LEAST_TRUSTED = 0.3  # of the excerpts; music has a stretch now and then that passes for speech
 LOUDER_PAUSES, MORE_THAN_WHITE = 0.8, 1.5  # the noise is white and steady if this quantile is within so many floors
 FLOOR_BANDS = 4
+BASELINE = 2  # frequencies that show where a pause rests, which for pulses is not at the signal's mean
 
 
 def with_pauses(data: Tiled, white: NoiseModel) -> NoiseModel:
@@ -42,7 +43,7 @@ def with_pauses(data: Tiled, white: NoiseModel) -> NoiseModel:
         return replace(white, pauses=0.0)
     spectrum, share = np.average(power, axis=0, weights=pauses), float(pauses.mean())
     variances = spectrum.mean(axis=0)
-    in_pauses = power[pauses >= pauses.max() / 2].mean(axis=1).sum(axis=1)
+    in_pauses = power[pauses >= pauses.max() / 2, BASELINE:].mean(axis=1).sum(axis=1)
     floor = np.min([band.mean(axis=0) for band in np.array_split(spectrum, FLOOR_BANDS)], axis=0)
     if np.quantile(in_pauses, LOUDER_PAUSES) <= MORE_THAN_WHITE * np.minimum(floor, np.square(white.sigmas)).sum():
         return replace(_lowered(white, np.sqrt(np.median(spectrum, axis=0))), pauses=share)
@@ -65,5 +66,5 @@ def _trusted_cells(no_data: float | None, block: Array) -> tuple[Array, Array, A
     signal -= signal[:, :1]
     units = signal.std(axis=1)
     tracked = track_noise(signal / np.where(units > 0, units, 1)[:, None])
-    power = np.moveaxis(tracked.power[:, tracked.is_trusted], 0, -1) * np.square(units)
+    power = np.moveaxis(tracked.in_pauses[:, tracked.is_trusted], 0, -1) * np.square(units)
     return power, tracked.pauses[tracked.is_trusted], tracked.is_trusted

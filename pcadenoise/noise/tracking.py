@@ -43,10 +43,12 @@ MOST_UNMASKED, CLEAN, REMOVABLE = 9.0, (22.0, 27.0), (-12.0, -33.0)
 class Tracked:
     """The noise's `power` (channels, cells, frequencies from 0 to Nyquist), scaled so that its mean is the variance.
 
-    `pauses` (cells,) is each cell's share of pauses, and `is_trusted` whether its stretch gives evidence of them.
+    `in_pauses` is the same from the nearest pauses alone, without what a faint, steady signal adds to it. `pauses`
+    (cells,) is each cell's share of them, and `is_trusted` whether its stretch gives evidence that they are pauses.
     """
 
     power: Array
+    in_pauses: Array
     pauses: Array
     is_trusted: Array
 
@@ -57,6 +59,7 @@ def track_noise(signal: Array, least_contrast: float = LEAST_CONTRAST) -> Tracke
     windows = sliding_window_view(signal, WINDOW, axis=1)[:, ::HOP]
     power = _power(windows)
     noise, is_pause, activity = _follow(signal, power)
+    in_pauses = _local_mean(np.minimum(power, OUTLIER * _by_window(noise, power)), is_pause[None, :, None], REACH)
     firsts = np.arange(0, len(is_pause), CELL)
     is_trusted = np.zeros(len(firsts), bool)
     for cells in np.array_split(np.arange(len(firsts)), max(1, round(len(is_pause) / STRETCH))):
@@ -64,11 +67,13 @@ def track_noise(signal: Array, least_contrast: float = LEAST_CONTRAST) -> Tracke
         levels = _Levels(power[:, span].mean(axis=1, dtype=float), noise[:, cells].mean(axis=1, dtype=float))
         is_trusted[cells] = (
             np.mean(activity[span] > ACTIVE) >= LEAST_ACTIVE
-            and levels.contrast >= least_contrast
+            and levels.in_bands().contrast >= least_contrast
             and any(_is_noise(signal[:, span.start * HOP :], run) for run in _runs(is_pause[span])[:1])
         )
-        noise[:, cells] = np.minimum(noise[:, cells], levels.ceiling())
-    return Tracked(noise, np.add.reduceat(is_pause, firsts) / np.diff(firsts, append=len(is_pause)), is_trusted)
+        for each in (noise, in_pauses):
+            each[:, cells] = np.minimum(each[:, cells], levels.ceiling)
+    shares = np.add.reduceat(is_pause, firsts) / np.diff(firsts, append=len(is_pause))
+    return Tracked(noise, in_pauses, shares, is_trusted)
 
 
 def _follow(signal: Array, power: Array) -> tuple[Array, Array, Array]:
@@ -81,7 +86,7 @@ def _follow(signal: Array, power: Array) -> tuple[Array, Array, Array]:
             is_pause[run] = False
     noise = np.exp(_local_mean(np.log(smooth), is_pause[None, :, None], 4 * REACH))
     for _ in range(ROUNDS):
-        expected = np.repeat(noise, CELL, axis=1)[:, : len(is_pause)]
+        expected = _by_window(noise, power)
         ratios = smooth / expected
         activity = np.log(np.maximum(_in_bands(ratios) / 2, 1)).mean(axis=(0, 2))
         is_pause |= is_live & (maximum_filter1d(activity, 3) < STEADY)
@@ -113,6 +118,11 @@ class _Levels:
     def contrast(self) -> float:
         return 10 * float(np.average(np.log10(self.signal / self.noise), weights=self.signal))
 
+    def in_bands(self) -> "_Levels":
+        """Without the gaps between harmonics, which would make any steady rhythm seem to stand clear of its noise."""
+        return _Levels(*(_in_bands(each) * np.diff(BANDS) for each in (self.total, self.noise)))
+
+    @cached_property
     def ceiling(self) -> float:
         """The most noise power to remove at a frequency. It cuts off a clean recording's rumble, and never its hiss."""
         ratio = 10 * np.log10(self.signal.sum() / self.noise.sum())
@@ -151,8 +161,12 @@ def _is_live(signal: Array) -> Array:
     return np.min(sliding_window_view(np.ptp(hops, axis=2).max(axis=0), WINDOW // HOP), axis=1) > 0
 
 
+def _by_window(cells: Array, windows: Array) -> Array:
+    return np.repeat(cells, CELL, axis=1)[:, : windows.shape[1]]
+
+
 def _in_bands(values: Array) -> Array:
-    return np.add.reduceat(values, BANDS[:-1], axis=2) / np.diff(BANDS)
+    return np.add.reduceat(values, BANDS[:-1], axis=-1) / np.diff(BANDS)
 
 
 def _local_mean(values: Array, weights: Array, reach: float) -> Array:
