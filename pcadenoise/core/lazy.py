@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array, Samples, Shape, extent, is_shared
+from pcadenoise.core.arrays import Array, Samples, Shape, extent, is_shared, whole
 
 NOTHING: np.dtype[Any] = np.dtype([])  # an array of this takes no memory, whatever its shape
 MOST_BOX_BYTES = 2**26  # read at once to pick a few samples from, so that a thinned view of a huge file stays small
@@ -62,6 +62,9 @@ class LazyFile(LazyArray):
 
     def read_box(self, spans: tuple[range, ...]) -> Array:
         return np.asarray(self._samples[tuple(slice(span.start, span.stop) for span in spans)])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(whole(self._samples), dtype)  # a reader may have a leaner way to read all
 
 
 def _split(key: Any, shape: Shape) -> tuple[list[range | Array], tuple[Any, ...]]:
