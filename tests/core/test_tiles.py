@@ -112,3 +112,15 @@ def test_a_failure_ends_the_work_before_it_is_raised():
     with pca.use_threads(2), pytest.raises(ZeroDivisionError):
         list(thread_map(work, [0, *[1] * 50]))
     assert len(finished) == len(started) < 10
+
+
+@pytest.mark.parametrize(
+    "key", [(slice(1, 9),), (3, slice(2, 7), 1), (slice(2, 3), slice(None), slice(1, 4)), (1, 2, 3)]
+)
+def test_a_spool_gives_back_what_was_put_in_however_small_its_pieces(key, monkeypatch):
+    monkeypatch.setattr(spool, "MAPPED_BYTES", 50)
+    values, expected = np.arange(10 * 8 * 5, dtype="i2").reshape(10, 8, 5), np.zeros((10, 8, 5), "i2")
+    kept = spool.Spool(values.shape, values.dtype)
+    kept[key] = expected[key] = values[key]
+    assert np.array_equal(kept[key], values[key])
+    assert np.array_equal(kept[(slice(None),)], expected)
