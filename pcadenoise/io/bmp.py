@@ -8,6 +8,7 @@ from PIL import BmpImagePlugin
 
 from pcadenoise.core.data import Data
 from pcadenoise.io import pictures, pillow
+from pcadenoise.io.carried import leave_out
 
 HOLDS = ("dpi", "palette", *pictures.APPLIED)
 FILE_HEADER, PLAIN_HEADER, V4_HEADER, V5_HEADER = 14, 40, 108, 124  # their sizes
@@ -28,6 +29,8 @@ def read(path: Path) -> Data:
 
 def write(path: Path, data: Data) -> None:
     (picture,) = pillow.to_pictures(data, indexed=not data.alpha)
+    if "palette" in data.metadata and picture.mode != "P":
+        leave_out("palette")
     content = pillow.encode("BMP", [picture.convert("RGBA") if data.alpha else picture], pictures.shown_metadata(data))
     path.write_bytes(_declaring_alpha(content) if data.alpha else content)
 

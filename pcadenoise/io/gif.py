@@ -47,12 +47,13 @@ def alters(data: Data) -> bool:
 def _decode(content: bytes) -> Data:
     with GifImagePlugin.GifImageFile(io.BytesIO(content)) as picture:
         repeats = picture.info.get("loop")  # absent: play once; 0: for ever
-        metadata: dict[str, Any] = pillow.describe(picture) | {"plays": 1 if repeats is None else repeats and repeats + 1}
+        metadata = pillow.describe(picture)
+        metadata["plays"] = 1 if repeats is None else repeats and repeats + 1
         if comment := provenance.take_from(metadata.pop("comment", b"").decode("latin-1"), metadata):
             metadata["comment"] = comment.encode("latin-1")
         _carry_extensions(content, metadata)
         data = pillow.decode(picture, metadata, picture.n_frames)
-    if data.alpha and "palette" not in data.metadata:
+    if data.alpha and "T" in data.axes:
         pixels = np.asarray(data.samples)
         pixels[pixels[..., -1] == 0] = 0  # the hidden colour is an accident of coding
     return data

@@ -22,6 +22,8 @@ def decode(picture: Image.Image, metadata: dict[str, Any], count: int = 1) -> Da
     if picture.mode == "P" and count == 1:
         colours = palettes.expand(np.asarray(picture), _entries(picture), metadata)
         return pictures.from_frames(colours[np.newaxis], metadata, alpha=colours.shape[-1] == 4)
+    if picture.mode == "P":  # the first frame's, which also marks the animation as no photo
+        metadata["palette"] = _entries(picture).tobytes()
     frames, durations = [], []
     for index in range(count):
         picture.seek(index)

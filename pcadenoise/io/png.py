@@ -11,6 +11,7 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
 from pcadenoise.io import apng, depth, palettes, pictures, png_chunks, png_metadata
+from pcadenoise.io.carried import leave_out
 from pcadenoise.io.png_chunks import GREY, PALETTE, Chunk
 
 HOLDS = (*pictures.PHOTO_METADATA, "cicp", "durations", "palette", *pictures.APPLIED)
@@ -31,6 +32,8 @@ def read(path: Path) -> Data:
     pictures.check_size(height, width, channels, itemsize=max(1, bits // 8))
     if "acTL" in named:
         frames = apng.decode(chunks, metadata)
+        if colour_type == PALETTE:
+            metadata["palette"] = _entries(named).tobytes()
     elif colour_type == PALETTE:
         frames = _decode_palette(chunks, metadata)[np.newaxis]
     else:
@@ -48,6 +51,8 @@ def write(path: Path, data: Data) -> None:
         chunks = apng.encode(pictures.as_8_bits(frames), metadata)
     else:
         chunks = _encode_still(frames[0], metadata)
+    if "palette" in metadata and "PLTE" not in dict(chunks):
+        leave_out("palette")
     if alters(data):
         metadata["png"] = {"sBIT": bytes([metadata["bits"]] * frames.shape[-1])}
     path.write_bytes(png_chunks.join(png_metadata.inserted(metadata, chunks)))
@@ -67,11 +72,14 @@ def _decode_palette(chunks: list[Chunk], metadata: dict[str, Any]) -> Array:
     named = dict(chunks)
     header = named["IHDR"][:9] + bytes([GREY]) + named["IHDR"][10:]
     grey = png_chunks.decode([("IHDR", header), *(each for each in chunks if each[0] in ("IDAT", "IEND"))])
-    entries = np.frombuffer(named["PLTE"], np.uint8).reshape(-1, 3)
-    if "tRNS" in named:
-        opacity = np.frombuffer(named["tRNS"].ljust(len(entries), b"\xff"), np.uint8, len(entries))
-        entries = np.column_stack([entries, opacity])
-    return palettes.expand(grey[..., 0] // (255 // (2 ** header[8] - 1)), entries, metadata)
+    return palettes.expand(grey[..., 0] // (255 // (2 ** header[8] - 1)), _entries(named), metadata)
+
+
+def _entries(named: dict[str, bytes]) -> Array:
+    colours = np.frombuffer(named["PLTE"], np.uint8).reshape(-1, 3)
+    if "tRNS" not in named:
+        return colours
+    return np.column_stack([colours, np.frombuffer(named["tRNS"].ljust(len(colours), b"\xff"), np.uint8, len(colours))])
 
 
 def _encode_still(picture: Array, metadata: dict[str, Any]) -> list[Chunk]:

@@ -196,3 +196,23 @@ def test_a_microscopes_resolution_is_named_where_it_does_not_fit(tmp_path, noise
     assert io.read(rewrite(source, ".png")).metadata["dpi"] == pytest.approx([254_000] * 2)
     assert "dpi" not in io.read(rewrite(source, ".jpg")).metadata
     assert left_out(source, ".jpg") == ["resolution"]
+
+
+@pytest.mark.parametrize("extension", [".gif", ".png"])
+def test_a_palette_animation_is_marked_as_one(tmp_path, noise, extension):
+    indices, colours = noise((2, 6, 8)) % 4, noise((4, 3))
+    first, second = frames = [*map(Image.fromarray, indices)]
+    for frame in frames:
+        frame.putpalette(colours.tobytes())
+    first.save(source := tmp_path / f"a{extension}", save_all=True, append_images=[second])
+    data = io.read(source)
+    assert data.metadata["palette"].startswith(colours.tobytes())
+    assert_array_equal(data.samples, colours[indices])
+
+
+def test_deep_grey_avif_in_narrow_range_is_read_in_full_range(tmp_path):
+    levels = np.repeat(np.array([[64, 940]] * 16, np.uint16), 8, axis=1)
+    content = bytearray(imagecodecs.avif_encode(levels, level=100, bitspersample=10))
+    content[content.index(b"nclx") + 10] = 0
+    (source := tmp_path / "a.avif").write_bytes(content)
+    assert io.read(source).samples[0, [0, -1]] == pytest.approx([0, 65_535], abs=100)

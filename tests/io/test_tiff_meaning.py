@@ -92,7 +92,9 @@ def test_classes_of_one_colour_stay_apart(tmp_path, noise, rewrite, marker):
 
 def test_alpha_before_a_spare_channel_is_read_last_and_goes_back(tmp_path, noise, rewrite):
     samples, extras = noise((4, 5, 5)), ["unassalpha", "unspecified"]
-    tifffile.imwrite(source := tmp_path / "a.tif", samples, photometric="rgb", planarconfig="contig", extrasamples=extras)
+    tifffile.imwrite(
+        source := tmp_path / "a.tif", samples, photometric="rgb", planarconfig="contig", extrasamples=extras
+    )
     data = io.read(source)
     assert data.alpha
     assert_array_equal(data.samples, samples[..., [0, 1, 2, 4, 3]])
@@ -123,7 +125,9 @@ def test_unknown_tags_are_carried_and_stale_ones_named(tmp_path, noise, rewrite,
     kept = [(285, "s", 0, "page one"), (50844, "d", 2, (1.5, -2.0)), (65001, 7, 5, b"\0\1\2\3\4")]
     kept += [(65002, "2i", 1, (-1, 3)), (65003, "h", 3, (1, -2, 3))]
     options = {"description": "a caption", "software": "Scope 3", "metadata": {"laser": 488}, "byteorder": ">"}
-    tifffile.imwrite(source := tmp_path / "a.tif", noise((4, 5)), extratags=[*kept, (37724, 7, 6, b"layers")], **options)
+    tifffile.imwrite(
+        source := tmp_path / "a.tif", noise((4, 5)), extratags=[*kept, (37724, 7, 6, b"layers")], **options
+    )
     with tifffile.TiffFile(source) as before, tifffile.TiffFile(rewrite(source)) as after:
         for code in (270, 305, *(tag[0] for tag in kept)):
             assert after.pages[0].tags[code].value == before.pages[0].tags[code].value

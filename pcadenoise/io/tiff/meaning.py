@@ -151,7 +151,7 @@ def _in_colours(data: Data, pages: list[Any]) -> Data:
         metadata["tiff"]["colormap"] = first.colormap.astype("<u2").tobytes()  # with its low bytes
         coloured = _mapped(data, lambda block, _: table.take(block[..., 0].view(np.uint8), axis=0))
     else:
-        leave_out("palette")
+        metadata["palette"] = tables[0].tobytes()  # the first page's, which also marks the stack as no photo
         numbers = np.arange(len(pages)).reshape(data.shape[: -len(first.shape)])
 
         def look_up(block: Array, region: Region) -> Array:
