@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,9 +10,8 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array, Key, Shape
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.core.spool import reserve
+from pcadenoise.core.spool import read_mapped, reserve, write_mapped
 from pcadenoise.io.failures import CUT_SHORT, reading
-from pcadenoise.io.slabs import regions
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,10 @@ class RawArray:
 
     def __getitem__(self, key: Key) -> Array:
         with reading(self.path):
-            return np.array(self._mapped("r")[key], self.dtype, order="C")
+            return read_mapped(partial(self._mapped, "r"), key, self.dtype)
 
     def __setitem__(self, key: Key, block: Array) -> None:
-        self._mapped("r+")[key] = block
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        whole = np.empty(self.shape, dtype or self.dtype)
-        for region in regions(self.shape, self.dtype.itemsize):  # one map of it all would double the memory
-            whole[region] = self._mapped("r")[region]
-        return whole
+        write_mapped(partial(self._mapped, "r+"), key, block)
 
     def _mapped(self, mode: Literal["r", "r+"]) -> Array:
         order = self.order or tuple(range(len(self.shape)))
