@@ -20,6 +20,7 @@ EXAMPLES = """\b
 Examples:
   pcadenoise table cars.csv
   pcadenoise table cars.csv -k 2 --exclude price --pair weight speed
+  pcadenoise table cars.csv --supplementary price,maker --new-rows models.csv
   pcadenoise table spectra.xlsx --no-standardise --figures figures/
 """
 SHOWN_COMPONENTS = 5
@@ -30,18 +31,27 @@ SHOWN_COMPONENTS = 5
 @click.option("-k", type=click.IntRange(1), metavar="N", help="Also write N scores a row, and the table they rebuild.")
 @click.option("--standardise/--no-standardise", default=True, help="Scale columns to unit variance (the default).")
 @click.option("--label", "labels", multiple=True, metavar="COLUMN", help="Name the rows by this column; repeatable.")
+@click.option(
+    "--supplementary", multiple=True, metavar="COLUMN", help="Place this column without analysing it; repeatable."
+)
+@click.option("--new-rows", type=options.PATH, metavar="FILE", help="Place these rows without analysing them.")
+@click.option("--correlations", is_flag=True, help="Also write r and its p-value for every pair of columns.")
 @click.option("--pair", nargs=2, metavar="FIRST SECOND", help="The two columns whose geometry is drawn.")
 @click.option("--sheet", metavar="NAME", help="xlsx: the sheet; by default the first with a table of numbers.")
 @options.figures
 @options.exclude
 @options.columns
 @options.encoding
+@options.header
+@options.decimal
+@options.separator
 @options.output
 @options.force
 @options.as_json
 def table(
     file: Path,
     k: int | None,
+    correlations: bool,
     pair: tuple[str, str] | None,
     figures: Path | None,
     output: str | None,
@@ -58,7 +68,9 @@ def table(
     if page_path.suffix.lower() not in (".html", ".htm"):
         raise pca.OptionError(f"-o names the page, so it must end in .html or be a folder, not {output}")
     stem = page_path.stem.removesuffix(".report")
-    sheets = [Output(page_path.with_name(f"{stem}.{tag}.csv")) for tag in ("scores", "reconstructed") if k]
+    also_read = [reading["new_rows"]] if reading["new_rows"] else []
+    wanted = {"scores": k, "reconstructed": k, "new-scores": k and also_read, "correlations": correlations}
+    sheets = {tag: Output(page_path.with_name(f"{stem}.{tag}.csv")) for tag, is_wanted in wanted.items() if is_wanted}
 
     def work(source: Path, target: Path, *sheet_targets: Path) -> Outcome:
         from pcadenoise.report.page import write_page
@@ -70,16 +82,18 @@ def table(
             analysis.check_k(k)
         chosen = analysis.pair(*pair) if pair else None
         if figures:
-            save_guarded(table_charts(analysis, k=k, pair=chosen), figures, Guard([source], force))
+            save_guarded(table_charts(analysis, k=k, pair=chosen), figures, Guard([source, *also_read], force))
         write_page(target, table_page(analysis, source.name, k=k, pair=chosen))
-        if k:
-            results.write_scores(sheet_targets[0], analysis, k)
-            results.write_reconstruction(sheet_targets[1], analysis, k)
+        for tag, path in zip(sheets, sheet_targets, strict=True):
+            if tag == "correlations":
+                results.write_correlations(path, analysis)
+            elif k:
+                results.SHEETS_AT_K[tag](path, analysis, k)
         record = {"output": target, **results.table_record(analysis, k)} if as_json else {}
         written = ", ".join(map(str, filter(None, [target, *sheet_targets, figures])))
         return Outcome(record, f"{source} → {written}", _summary(analysis, k))
 
-    Batch([file], output, force, as_json).run(work, page, *sheets)
+    Batch([file], output, force, as_json).run(work, page, *sheets.values(), also_read=also_read)
 
 
 def _summary(analysis: "TableAnalysis", k: int | None) -> dict[str, str]:

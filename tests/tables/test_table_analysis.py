@@ -52,16 +52,76 @@ def test_correlations_use_the_rows_that_have_both_values(frame):
         assert result.p_values[second, first] == pytest.approx(expected.pvalue)
 
 
-def test_gaps_take_the_mean_and_constants_are_left_out_and_both_are_said(frame):
-    frame.loc[3, "mass"] = np.nan
-    expected = pca.analyse_table(frame.fillna({"mass": frame["mass"].mean()}))
+def test_what_is_filled_in_or_left_out_is_said(frame):
     frame.loc[3, "mass"] = np.inf
     before = frame.copy()
-    result = pca.analyse_table(frame.assign(flat=0.1))
-    assert np.allclose(result.scores, expected.scores)
-    assert "left out: flat" in result.notes[1]
-    assert "1 missing or infinite cell takes its column's mean, in: mass" in result.notes[2]
+    result = pca.analyse_table(frame.assign(flat=0.1), exclude=["speed"])
+    assert result.excluded == ["speed"]
+    assert result.notes[1:3] == ["Excluded: speed.", "Constant or empty, and left out: flat."]
+    assert "1 missing or infinite cell by" in result.notes[3] and result.notes[3].endswith("in: mass.")
+    assert pca.analyse_table(frame, columns=["mass", "width"]).excluded == ["length", "speed"]
     assert frame.equals(before)
+
+
+@pytest.mark.parametrize("shape", [(120, 10), (15, 400), (30_000, 5)])
+def test_gaps_leave_the_components_nearly_as_they_were(shape):
+    random = np.random.default_rng(0)
+    whole = random.normal(size=(shape[0], 2)) * [2, 1] @ random.normal(size=(2, shape[1])) + random.normal(
+        0, 0.5, shape
+    )
+    holed = np.where(random.random(shape) < 0.2, np.nan, whole)
+    by_means = np.where(np.isnan(holed), np.nanmean(holed, axis=0), holed)
+    true, ours, plain = (pca.analyse_table(values) for values in (whole, holed, by_means))
+    assert abs(ours.explained[0] - true.explained[0]) < min(0.04, abs(plain.explained[0] - true.explained[0]) / 2)
+    rebuilt = ours.reconstruct(len(ours.eigenvalues))
+    assert np.allclose(rebuilt[~np.isnan(holed)], whole[~np.isnan(holed)])
+    assert np.std(rebuilt - whole) < np.std(by_means - whole) / 2
+    assert np.allclose(ours.transform(holed), ours.scores)
+
+
+def test_gaps_in_unrelated_columns_invent_no_component():
+    random = np.random.default_rng(0)
+    values = np.where(random.random((80, 8)) < 0.3, np.nan, random.normal(size=(80, 8)))
+    values[5] = np.nan
+    assert "by column means" in pca.analyse_table(values).notes[0]
+
+
+def test_supplementary_columns_are_placed_without_shaping_the_components(frame):
+    kinds = np.array(["a", "b", "b", ""] * 5)
+    extended = frame.assign(kind=kinds, rank=frame["mass"].rank(), batch=[7, 9] * 10)
+    extended.loc[2, "rank"] = np.nan
+    result = pca.analyse_table(extended, supplementary=["rank,kind", "batch"], labels=["batch"])
+    assert np.array_equal(result.scores, pca.analyse_table(frame).scores)
+    assert np.allclose(result.supplementary_loadings, [result.to_frame().corrwith(extended["rank"])])
+    assert result.categories == [("kind", "a"), ("kind", "b"), ("batch", "7"), ("batch", "9")]
+    assert np.allclose(result.to_frame("category_centres").loc["kind", "b"], result.scores[kinds == "b"].mean(axis=0))
+    # A v-test is the correlation with the category's flag, times the root of n − 1.
+    assert np.allclose(result.category_v_tests[0], 19**0.5 * np.corrcoef(kinds == "a", result.scores.T)[0, 1:])
+
+
+def test_new_rows_are_matched_by_name_or_by_place(tmp_path, frame):
+    result = pca.analyse_table(frame.assign(flat=1.5))
+    frame.iloc[4:5, ::-1].to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
+    forms = [frame.iloc[4:5, ::-1], frame.iloc[4], numeric(frame)[4], [[*numeric(frame)[4], 0]], tmp_path / "new.csv"]
+    for rows in forms:
+        assert np.allclose(result.transform(rows), result.scores[4:5])
+    assert np.allclose(result.transform(frame.iloc[:1].assign(mass=None, length=np.nan, width=None, speed=np.nan)), 0)
+    with pytest.raises(pca.PcaDenoiseError, match="lack these columns: width"):
+        result.transform(frame.drop(columns="width"))
+    with pytest.raises(pca.PcaDenoiseError, match="3 columns, but 4"):
+        result.transform(np.ones((2, 3)))
+
+
+def test_results_come_labelled_by_a_frames_own_index(frame):
+    frame.index = pd.date_range("2024-01-01", periods=20, name="day")
+    result = pca.analyse_table(frame)
+    assert result.to_frame().index.equals(frame.index)
+    assert result.to_frame("loadings").loc["width", "PC2"] == result.loadings[2, 1]
+    assert np.allclose(result.to_frame("correlations"), frame.corr(numeric_only=True))
+    assert result.to_frame("category_centres").shape == (0, 4)
+    assert len(repr(result)) < 80
+    with pytest.raises(pca.OptionError, match="choose from scores"):
+        result.to_frame("weights")
 
 
 def test_repeated_columns_give_finite_results(frame):

@@ -4,6 +4,7 @@ import json
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pcadenoise as pca
@@ -39,6 +40,20 @@ def test_json_has_the_figures_and_null_where_there_is_no_correlation(run, frame)
     for key in ("eigenvalues", "explained", "loadings", "scores", "row_contributions"):
         assert np.allclose(said[key], getattr(expected, key)[..., : np.shape(said[key])[-1]])
     assert said["correlations"][0][2] is said["p_values"][0][2] is None
+
+
+def test_new_rows_and_every_correlation_get_sheets(run, frame):
+    frame.loc[3, "mass"] = np.nan
+    frame.to_csv("items.csv", index=False)
+    frame[2:5].to_csv("more.csv", index=False)
+    options = ["-k", 2, "--new-rows", "more.csv", "--correlations", "--supplementary", "speed", "--header", "--json"]
+    said = json.loads(run(*options).stdout)
+    assert said["new_rows"] == ["item 2", "item 3", "item 4"] and said["supplementary_columns"] == ["speed"]
+    assert np.allclose(pd.read_csv("items.new-scores.csv")[["PC1", "PC2"]], np.array(said["scores"])[2:5, :2])
+    pairs = pd.read_csv("items.correlations.csv")
+    assert pairs["rows"].tolist() == [19, 19, 20]
+    for name, key in (("r", "correlations"), ("p", "p_values")):
+        assert np.allclose(pairs[name], np.array(said[key])[np.triu_indices(3, 1)])
 
 
 @pytest.mark.parametrize(

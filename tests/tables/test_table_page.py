@@ -31,6 +31,18 @@ def test_every_name_is_drawn_and_none_covers_another(frame, plot, count):
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_circle_crosses_no_name(seed):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(40, 2)) @ random.normal(size=(2, 9)) + random.normal(0, 0.3, (40, 9))
+    frame = pd.DataFrame(values).add_prefix("measure no. ")
+    ax = drawn(figures.plot_correlation_circle, pca.analyse_table(frame, supplementary=["measure no. 8"]))
+    angles = np.linspace(0, 2 * np.pi, 2000)
+    circle = ax.transData.transform(np.stack([np.cos(angles), np.sin(angles)], axis=1))
+    (names,) = ax.findobj(PointNames)
+    assert [box.count_contains(circle) for box in names.boxes] == [0] * 9
+
+
 def test_the_geometry_turns_the_points_and_then_flattens_them(frame):
     pair = pca.analyse_table(frame).pair("mass", "speed")
     points, rotated, projected = (
@@ -53,7 +65,7 @@ def test_names_stay_text_in_the_page_and_sheets(tmp_path, frame):
     frame.loc[0, "name"] = "=1+1"
     analysis = pca.analyse_table(frame)
     page = table_page(analysis, "<b>.csv")
-    assert "<script>" not in page
+    assert "<script>a" not in page
     assert "&lt;script&gt;a()" in page
     assert "&lt;b&gt;.csv" in page
     write_reconstruction(tmp_path / "out.csv", analysis, 2)
@@ -72,7 +84,18 @@ def test_at_full_rank_the_sheets_give_the_table_back(tmp_path, frame):
     assert np.allclose(scores[["PC1", "PC2"]], analysis.scores[:, :2])
 
 
-@pytest.mark.parametrize("shape", [(12, 6000), (50_000, 3), (3, 2)])
+def test_flags_and_supplementary_columns_are_rebuilt_as_they_were(tmp_path, frame):
+    frame["passed"] = (frame["mass"] > 0) * 1.0
+    write_reconstruction(tmp_path / "table.csv", pca.analyse_table(frame, supplementary=["speed"]), 1)
+    kept = ["name", "speed", "passed"]
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "table.csv")[kept], frame[kept])
+
+
+def test_a_notebook_shows_the_score_plot(frame):
+    assert 'alt="Score plot"' in pca.analyse_table(frame)._repr_html_()
+
+
+@pytest.mark.parametrize("shape", [(30, 12_000), (100_000, 3), (3, 2)])
 def test_the_page_stays_small_whatever_the_shape(shape):
     analysis = pca.analyse_table(np.random.default_rng(0).normal(size=shape))
-    assert len(table_page(analysis, "table")) < 1_500_000
+    assert len(table_page(analysis, "table")) < 3_500_000

@@ -36,6 +36,8 @@ class Dialect:
     def quoted(self, cells: list[str], *, always: bool = False) -> list[str]:
         """The cells, with quotes around those that need them."""
         needs_quotes = re.compile(f'[{re.escape(self.separator)}"\r\n]').search
+        if self.separator == " " and "" in cells:  # between spaces, an empty cell would vanish
+            return [self.quoted([cell], always=always)[0] if cell else '""' for cell in cells]
         if not (always or needs_quotes("".join(cells))):
             return cells
         return [

@@ -1,17 +1,14 @@
 """Whether a first row of numbers names its columns, by years, doses or wavelengths, or is a row of data."""
 
-import re
-
 import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.columns import FEWEST_WAVELENGTHS, is_clock, is_monotonic, is_whole
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.tabular.numbers import is_gap, is_number, spread
+from pcadenoise.io.tabular.numbers import is_gap, is_number, rough_value, spread
 
 COMPARED_ROWS = 50
 FEWEST_FOR_RANGE = 8  # rows; the range of fewer says little of what a column can hold
-_PLAIN = re.compile(r"\s*-?\d+([.,]\d+)?([eE][-+]?\d+)?\s*")
 
 
 def names_columns(row: list[str], below: list[list[str]], number: int) -> bool:
@@ -20,7 +17,7 @@ def names_columns(row: list[str], below: list[list[str]], number: int) -> bool:
         return False
     below = below[:COMPARED_ROWS]
     places = [place for place in spread(list(range(len(below[0])))) if place < len(row)]
-    table = np.array([[_value(cells[place]) for place in places] for cells in [row, *below]])
+    table = np.array([[rough_value(cells[place]) for place in places] for cells in [row, *below]])
     table = table[:, np.isfinite(table[0]) & np.isfinite(table[1:]).any(axis=0)]
     first, others = table[0], table[1:]
     is_scale = len(first) >= max(2, len(places) // 2) and is_monotonic(first)
@@ -43,7 +40,7 @@ def names_columns(row: list[str], below: list[list[str]], number: int) -> bool:
 
 def _labels_rows(cells: list[str]) -> bool:
     """Whether the cells are text, or count the rows as pandas and R do."""
-    return not is_number(cells[-1]) or is_clock(np.array([_value(cell) for cell in cells]))
+    return not is_number(cells[-1]) or is_clock(np.array([rough_value(cell) for cell in cells]))
 
 
 def _is_unlike(first: Array, others: Array) -> bool | None:
@@ -54,21 +51,22 @@ def _is_unlike(first: Array, others: Array) -> bool | None:
     if is_clock(np.append(first[0], others[:, 0])):
         return False
     low, high = np.nanmin(others, axis=0), np.nanmax(others, axis=0)
-    is_far = np.mean((first < 2 * low - high) | (first > 2 * high - low)) > 0.5
+    margin = high - low if len(others) >= FEWEST_FOR_RANGE else 3 * np.maximum(high, -low)
+    is_far = np.mean((first < low - margin) | (first > high + margin)) > 0.5
     is_rounder = is_whole(first) and np.mean(np.abs(others - np.rint(others)) > 0) > 0.5
     is_numbering = len(first) > 2 and np.array_equal(first, np.arange(len(first)))  # as pandas names columns
-    if sum([is_regular, is_far, is_rounder and len(first) > 2]) >= 2 and (is_far or is_numbering or first[0] > 1800):
+    if sum([is_regular, is_far, is_rounder and len(first) > 2]) >= 2 and (is_far or is_numbering or _are_years(first)):
         return True
-    return None if is_rounder or (is_far and len(others) >= FEWEST_FOR_RANGE) else False
+    return None if is_rounder or is_far else False
+
+
+def _are_years(scale: Array) -> bool:
+    return bool(scale.min() > 1800 and scale.max() < 2200)
 
 
 def _is_regular(scale: Array) -> bool:
     """Whether the numbers go in equal steps, or are two years running."""
     steps = np.diff(scale)
     if len(steps) == 1:
-        return bool(steps[0] == 1 and 1800 < scale[0] < 2200)
+        return bool(steps[0] == 1 and _are_years(scale))
     return bool(steps[0] and np.allclose(steps, steps[0], rtol=0.01, atol=0))
-
-
-def _value(cell: str) -> float:
-    return float(cell.replace(",", ".")) if _PLAIN.fullmatch(cell) else np.nan

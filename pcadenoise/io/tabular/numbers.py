@@ -81,7 +81,7 @@ class Style:
             return END.join(map("{:d}".format, values.tolist()))
         values = values.astype(np.float64)
         if self.places is not None:
-            with np.errstate(over="ignore"):
+            with np.errstate(over="ignore", invalid="ignore"):
                 rounded = values.round(self.places)
             if np.array_equal(rounded, values, equal_nan=True):
                 return END.join([f"%.{self.places}f"] * len(values)) % tuple(values.tolist())
@@ -110,6 +110,15 @@ def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
     cell = cell.strip()
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell) or _INFINITY.fullmatch(cell))
+
+
+def rough_value(cell: str) -> float:
+    """A cell's finite number under whichever decimal mark suits it, or else NaN."""
+    for decimal in ".,":
+        with suppress(CellError):
+            value = _read_cell(0, cell, decimal)
+            return value if abs(value) < 1e150 else np.nan
+    return np.nan
 
 
 def spread(cells: list[Item], count: int = JUDGED_CELLS) -> list[Item]:

@@ -1,26 +1,24 @@
-"""Tables of observations by variables, from a file, a DataFrame or an array."""
+"""Tables of observations by variables: which of a source's columns are analysed, and what the others are for."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.columns import is_clock, names_rows
-from pcadenoise.core.errors import OptionError, PcaDenoiseError
-from pcadenoise.io.failures import reading
+from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io.tabular.columns import Columns
-from pcadenoise.io.tabular.dialect import read_delimited
-from pcadenoise.io.tabular.numbers import END, CellError, Numbers, is_gap, read_numbers
-from pcadenoise.io.tabular.options import TextOptions
+from pcadenoise.io.tabular.numbers import CellError, is_gap
 from pcadenoise.io.tabular.sheet import listed
-from pcadenoise.io.tabular.workbook import read_workbook
+from pcadenoise.io.tabular.sources import Source
 
-TEXT_EXTENSIONS = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", "")
 FEWEST_SUMMED = 6  # rows; the last of fewer can equal the others' sum by chance
+MOST_GROUPS = 8
 _DATE_OR_ID = re.compile(r"date|datetime|timestamp|(.+[_ .])?id", re.IGNORECASE)
 _COUNTS_ROWS = re.compile(
     r"$|#|(t|n|no|nr|num|number|index|row|obs|observation|case|sample|subject)\.?$|time|year", re.IGNORECASE
@@ -29,116 +27,148 @@ _COUNTS_ROWS = re.compile(
 
 @dataclass(frozen=True)
 class Label:
-    """A column that names the rows, and its place among the source's columns."""
+    """A column that is not analysed, and its place among the source's. A supplementary one may have `values`."""
 
     name: str
     place: int
     cells: list[str]
+    values: Array | None = None
 
 
 @dataclass(frozen=True)
 class Table:
-    """`values` is (rows, columns) with NaN for gaps; `places` are its columns' in the source.
+    """`values` is (rows, columns) with NaN for gaps; `places` are its columns' among the source's `width`.
 
-    `labels` start with those that the user named, and end with those that are numbers.
+    `labels` start with those that the user named, then words, numbers and supplementary
+    categories. `index` is a DataFrame's.
     """
 
     values: Array
     columns: list[str]
     places: list[int]
+    width: int
     labels: list[Label]
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
+    supplementary: list[Label] = field(default_factory=list)
+    excluded: list[str] = field(default_factory=list)
+    index: Any = None
+
+    def row_name(self, row: int) -> str:
+        """The row's cell in the first label column that tells most rows apart, or else its number from 1."""
+        return (self._row_names[row] if self._row_names else "") or str(row + 1)
+
+    @cached_property
+    def _row_names(self) -> list[str]:
+        candidates = [label.cells for label in self.labels if label.cells is not self.groups]
+        return max(candidates, key=lambda cells: min(len(set(cells)), len(cells) // 2), default=[])
+
+    @cached_property
+    def groups(self) -> list[str] | None:
+        """The cells of the first label column that sorts the rows into a few groups, by preference a supplementary."""
+        most = min(MOST_GROUPS, len(self.values) // 3)
+        labels = [label for label in self.supplementary if label.values is None] + self.labels
+        return next((label.cells for label in labels if 1 < len(set(label.cells)) <= most), None)
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The columns that a user wants analysed, left out, or used to name the rows."""
+    """The columns that a user wants analysed, left out, used to name the rows, or only placed on the components."""
 
     columns: Sequence[str] = ()
     exclude: Sequence[str] = ()
     labels: Sequence[str] = ()
+    supplementary: Sequence[str] = ()
 
 
-def read_table(path: Path, choice: Choice, options: TextOptions, sheet: str | None) -> Table:
-    """The table in a CSV, TSV or xlsx file."""
-    is_workbook = path.suffix.lower() == ".xlsx"
-    if sheet is not None and not is_workbook:
-        raise OptionError("--sheet is for .xlsx workbooks. Leave it out")
-    if is_workbook and (options.decimal or options.separator):
-        raise OptionError("--decimal and --separator are for text files. Leave them out")
-    with reading(path):
-        if not is_workbook and path.suffix.lower() not in TEXT_EXTENSIONS:
-            raise PcaDenoiseError("tables are read from .csv, .tsv and .xlsx files. Save it as one of them")
-        cells, notes = read_workbook(path, sheet, options) if is_workbook else (read_delimited(path, options)[0], [])
-        return _table(
-            Columns.of_sheet(cells), lambda place: cells.columns[place].split(END), choice, notes + cells.notes()
-        )
-
-
-def table_of_frame(frame: Any, choice: Choice) -> Table:
-    """A pandas DataFrame's table. An index that does more than count the rows names them."""
-    series = [column for _, column in frame.items()]
-
-    def cells(place: int) -> list[str]:
-        column = series[place]
-        return [str(cell) for cell in column.astype(object).where(column.notna(), "").tolist()]
-
-    def numbers(place: int) -> Numbers | None:
-        column = series[place]
-        if column.dtype.kind in "iuf":
-            return Numbers(column.to_numpy(np.float64, na_value=np.nan))
-        if column.dtype.kind != "O" or column.dtype.name == "category":
-            return None
-        return read_numbers(END.join(cell.replace(END, " ") for cell in cells(place)), ",", None)
-
-    headings = [str(name) for name in frame.columns]
-    table = _table(Columns(headings, numbers, lambda index: frame.index[index]), cells, choice, [])
-    if not np.array_equal(frame.index, np.arange(len(frame))):
-        table.labels.append(Label(str(frame.index.name or "index"), -1, list(map(str, frame.index))))
-    return table
-
-
-def table_of_array(array: Any, choice: Choice) -> Table:
-    """The table of a 2-D array of numbers, all of whose columns are data."""
-    try:
-        values = np.ma.filled(np.ma.asarray(array).astype(np.float64, casting="same_kind"), np.nan)
-    except (TypeError, ValueError):
-        raise PcaDenoiseError("the array must hold real numbers. Pass text in a DataFrame") from None
-    if values.ndim != 2:
-        raise PcaDenoiseError(f"a table has rows and columns, but the array's shape is {values.shape}")
-    columns = Columns([""] * values.shape[1], lambda place: Numbers(values[:, place]), int)
-    return _table(columns, lambda place: [f"{value:.15g}" for value in values[:, place]], choice, [], guess=False)
-
-
-def _table(
-    columns: Columns,
-    cells: Callable[[int], list[str]],
-    choice: Choice,
-    notes: list[str],
-    *,
-    guess: bool = True,
-) -> Table:
-    chosen, excluded, named = map(columns.places, (choice.columns, choice.exclude, choice.labels))
-    data = columns.data(chosen, excluded | named, _variables if guess else lambda _, numeric: list(numeric))
-    others = sorted(set(range(len(columns.headings))) - set(data) - excluded - named)
+def table_of(source: Source, choice: Choice) -> Table:
+    """The source's table, with notes on every column that is not analysed."""
+    columns = source.columns
+    chosen, excluded, named, added = map(columns.places, vars(choice).values())
+    rule = (lambda _, numeric: list(numeric)) if source.is_bare else _variables
+    data = columns.data(chosen, excluded | named | added, rule)
+    others = sorted(set(range(len(columns.headings))) - set(data) - excluded - named - added)
     worded = [place for place in others if _is_text(columns, place)]
-    numbered = [] if chosen else sorted(set(others) - set(worded))
-    labels, empty = [], []
-    for place in sorted(named) + worded + numbered:
-        text = [cell.strip() for cell in cells(place)]
-        if not all(map(is_gap, text)):
-            labels.append(Label(columns.name(place), place, text))
-        elif columns.headings[place]:
-            empty.append(columns.name(place))
-    if labels:
-        notes = [*notes, f"Labels, not analysed: {listed([label.name for label in labels])}."]
-    if empty:
-        notes = [*notes, f"Empty, and left out: {listed(empty)}."]
-    values = np.stack([numbers.values for numbers in data.values()], axis=1, dtype=np.float64)
-    values[np.isinf(values)] = np.nan
+    numbered = sorted(set(others) - set(worded))
+    if chosen:
+        excluded, numbered = excluded | set(numbered), []
+
+    supplementary = [_supplementary(source, place, is_category=place in named) for place in sorted(added)]
+    found = [_label(source, place) for place in sorted(named - added) + worded + numbered]
+    labels = [label for label in found if not all(map(is_gap, label.cells))]
+    kept = {label.place for label in labels}
+    left_out = [columns.name(place) for place in sorted(excluded - named - added)]
+    notes = source.notes + _notes({
+        "Labels, not analysed": [label.name for label in labels],
+        "Empty, and left out": [each.name for each in found if each.place not in kept and columns.headings[each.place]],
+        "Supplementary": [label.name for label in supplementary],
+        "Excluded": left_out,
+    })  # fmt: skip
+    labels = _with_index(labels + [label for label in supplementary if label.values is None], source.index)
+
+    values = _finite(np.stack([numbers.values for numbers in data.values()], axis=1, dtype=np.float64))
     if _ends_in_sums(values):
         raise PcaDenoiseError(f"row {columns.row_name(len(values) - 1)} is the sum of the rows above it. Delete it")
-    return Table(values, [columns.name(place) for place in data], list(data), labels, notes)
+    names = [columns.name(place) for place in data]
+    return Table(values, names, list(data), len(columns.headings), labels, notes, supplementary, left_out, source.index)
+
+
+def rows_like(source: Source, table: Table, wanted: Sequence[int]) -> Table:
+    """The source's rows in the `wanted` columns of `table`, matched by name or, if they have none, by place."""
+    columns, names = source.columns, [table.columns[column] for column in wanted]
+    width = len(columns.headings)
+    if any(columns.headings):
+        by_name = defaultdict(list)
+        for place in reversed(range(width)):
+            by_name[columns.name(place)].append(place)
+        if missing := [name for name in names if name not in by_name]:
+            raise PcaDenoiseError(f"the new rows lack these columns: {listed(missing)}")
+        places = [by_name[name].pop() if len(by_name[name]) > 1 else by_name[name][0] for name in names]
+    else:
+        layouts = {table.width: [table.places[column] for column in wanted], len(table.columns): list(wanted)}
+        layouts[len(wanted)] = list(range(width))
+        if width not in layouts:
+            raise PcaDenoiseError(f"the new rows have {width} columns, but {len(wanted)} were analysed")
+        places = layouts[width]
+    values = _finite(np.stack([_values(source, place) for place in places], axis=1, dtype=np.float64))
+    label_names = {label.name for label in table.labels}
+    labels = [
+        _label(source, place) for place in range(width) if place not in places and columns.name(place) in label_names
+    ]
+    return Table(values, names, places, width, _with_index(labels, source.index), index=source.index)
+
+
+def _values(source: Source, place: int) -> Array:
+    if numbers := source.columns.checked_numbers(place):
+        return numbers.values
+    if not all(map(is_gap, cells := source.cells(place))):
+        raise PcaDenoiseError(f"column {source.columns.name(place)!r} of the new rows holds no numbers")
+    return np.full(len(cells), np.nan)
+
+
+def _finite(values: Array) -> Array:
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def _label(source: Source, place: int, values: Array | None = None) -> Label:
+    return Label(source.columns.name(place), place, [cell.strip() for cell in source.cells(place)], values)
+
+
+def _supplementary(source: Source, place: int, is_category: bool) -> Label:
+    numbers = None if is_category else source.columns.checked_numbers(place)
+    return _label(source, place, _finite(numbers.values.astype(np.float64)) if numbers else None)
+
+
+def _with_index(labels: list[Label], index: Any) -> list[Label]:
+    """A DataFrame's index names the rows if it does more than count them, and before its columns if it is words."""
+    if index is None or np.array_equal(index, np.arange(len(index))):
+        return labels
+    label = Label(str(index.name or "index"), -1, list(map(str, index)))
+    return [*labels, label] if index.dtype.kind in "iu" else [label, *labels]
+
+
+def _notes(kinds: Mapping[str, list[str]]) -> list[str]:
+    return [f"{kind}: {listed(names)}." for kind, names in kinds.items() if names]
 
 
 def _is_text(columns: Columns, place: int) -> bool:

@@ -1,8 +1,9 @@
 """What PCA finds in a table. Variances divide by n − 1, as in R."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,23 +12,36 @@ from pcadenoise.core.basis import Basis
 from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_count
 from pcadenoise.core.rank import NEGLIGIBLE
 from pcadenoise.io.tabular.columns import find_columns
+from pcadenoise.io.tabular.options import TextOptions
 from pcadenoise.io.tabular.sheet import listed
-from pcadenoise.io.tabular.table import Table
-from pcadenoise.jobs.table.statistics import correlate, standardised
+from pcadenoise.io.tabular.sources import opened
+from pcadenoise.io.tabular.table import Table, rows_like
+from pcadenoise.jobs.notebook import ShownInNotebooks
+from pcadenoise.jobs.table.frames import labelled
+from pcadenoise.jobs.table.gaps import GapModel
+from pcadenoise.jobs.table.statistics import correlate, shares, standardised, two_sided_p
+from pcadenoise.jobs.table.supplementary import Supplementary
 
 FEWEST_ROWS = 3  # for two components, and for a p-value
 MOST_COMPONENTS = 10_000  # the eigen-solver's time grows as the cube of this
 MOST_CORRELATED = 5_000  # columns; their correlation matrix takes 200 MB
-MOST_GROUPS = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TableAnalysis:
+class TableAnalysis(Supplementary, ShownInNotebooks):
     """A table's PCA. Arrays have a row for each of `columns`, or for each row of the table.
 
-    `varying` indexes the analysed columns in `table`; the others are constant. A value is
-    analysed as (value − mean) / scale, and a missing one as its column's mean.
+    `varying` indexes the analysed columns in `table`; the others are constant. A value is analysed as
+    (value − mean) / scale, and a missing one as `gap_model` fills it.
+
+    Examples
+    --------
+    >>> result = pca.analyse_table(np.random.default_rng(0).normal(size=(20, 3)))
+    >>> result.to_frame("loadings").columns.tolist()
+    ['PC1', 'PC2', 'PC3']
     """
+
+    main_chart = "pcadenoise.report.table.page:main_chart"
 
     table: Table
     standardised: bool
@@ -36,6 +50,9 @@ class TableAnalysis:
     scale: Array
     basis: Basis
     scores: Array  # (rows, components)
+    gap_model: GapModel | None = None
+    new_rows: Table | None = None
+    text_options: TextOptions = field(default_factory=TextOptions)
 
     @classmethod
     def of(cls, table: Table, *, standardise: bool) -> "TableAnalysis":
@@ -43,7 +60,9 @@ class TableAnalysis:
         values = table.values
         varying = np.flatnonzero(np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf))
         _check_size(len(values), len(varying), table.notes)
-        mean, deviation, unit = standardised(values[:, varying])
+        values = values[:, varying]
+        gap_model = GapModel.of(values) if np.isnan(values).any() else None
+        mean, deviation, unit = standardised(gap_model.filled(values) if gap_model else values)
         scale = deviation if standardise else np.ones_like(deviation)
         rows = unit if standardise else unit * deviation
         basis = Basis.of_rows(rows, ddof=1)
@@ -51,7 +70,7 @@ class TableAnalysis:
         basis = Basis(basis.mean, basis.components[:count], basis.eigenvalues[:count], len(rows))
         if basis.variance_total == 0:
             raise PcaDenoiseError("the values are too small to square; standardise them")
-        return cls(table, standardise, varying, mean, scale, basis, basis.project(rows))
+        return cls(table, standardise, varying, mean, scale, basis, basis.project(rows), gap_model)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -82,7 +101,7 @@ class TableAnalysis:
     def loadings(self) -> Array:
         """(columns, components): the correlations between columns and components."""
         covariances = self.components.T * np.sqrt(self.eigenvalues)
-        return np.sign(covariances) * np.sqrt(_shares(covariances, axis=1))
+        return np.sign(covariances) * np.sqrt(shares(covariances, axis=1))
 
     @property
     def column_cos2(self) -> Array:
@@ -97,13 +116,13 @@ class TableAnalysis:
     @cached_property
     def row_cos2(self) -> Array:
         """(rows, components): the share of each row's squared distance from the centre."""
-        return _shares(self.scores, axis=1)
+        return shares(self.scores, axis=1)
 
     @cached_property
     def row_contributions(self) -> Array:
         """(rows, components): each row's share of each component's variance."""
         is_real = self.eigenvalues > NEGLIGIBLE * self.eigenvalues[0]
-        return np.where(is_real, _shares(self.scores, axis=0), 0)
+        return np.where(is_real, shares(self.scores, axis=0), 0)
 
     @property
     def correlations(self) -> Array:
@@ -126,7 +145,38 @@ class TableAnalysis:
                 f"{len(columns):,} columns are too many for one correlation matrix. "
                 f"Pass up to {MOST_CORRELATED:,} indices to correlate()"
             )
-        return correlate(self.table.values[:, self.varying[list(columns)]])
+        correlations, counts = correlate(self.table.values[:, self.varying[list(columns)]])
+        np.fill_diagonal(correlations, 1)
+        return correlations, two_sided_p(correlations, counts)
+
+    def transform(self, rows: Any) -> Array:
+        """(rows, components): the scores of new rows, whose gaps are filled as the table's were.
+
+        A DataFrame's or a file's columns are found by name. An array has those in `columns`, or all of the table's.
+        """
+        return self._scores_of(self.read_rows(rows))
+
+    def read_rows(self, rows: Any) -> Table:
+        """New rows in the analysed columns."""
+        if hasattr(rows, "to_frame") and not hasattr(rows, "columns"):  # one row, as a pandas Series
+            rows = rows.to_frame().T
+        with opened([rows] if np.ndim(rows) == 1 else rows, self.text_options) as source:
+            return rows_like(source, self.table, self.varying.tolist())
+
+    @cached_property
+    def new_scores(self) -> Array:
+        """(new rows, components): the scores of `new_rows`."""
+        return self._scores_of(self.new_rows) if self.new_rows else self.scores[:0]
+
+    def _scores_of(self, rows: Table) -> Array:
+        values = rows.values
+        if np.isnan(values).any():
+            values = (self.gap_model or GapModel.of(self.table.values[:, self.varying])).filled(values)
+        return self.basis.project((values - self.mean) / self.scale)
+
+    def to_frame(self, name: str = "scores") -> Any:
+        """An array such as "scores", "loadings" or "p_values" as a pandas DataFrame, with its labels."""
+        return labelled(self, name)
 
     def check_k(self, k: int) -> None:
         """Refuse a `k` that is no count of this table's components."""
@@ -148,8 +198,8 @@ class TableAnalysis:
         if chosen[0] == chosen[1]:
             raise OptionError("a pair needs two different columns")
         names = [self.columns[column] for column in chosen]
-        table = Table(self.table.values[:, self.varying[chosen]], names, [0, 1], self.table.labels, [])
-        return TableAnalysis.of(table, standardise=self.standardised)
+        values = self.scores @ self.components[:, chosen] * self.scale[chosen] + self.mean[chosen]  # gaps filled
+        return TableAnalysis.of(Table(values, names, [0, 1], 2, self.table.labels), standardise=self.standardised)
 
     def leading_columns(self, count: int, plane: Sequence[int] = (0, 1)) -> list[int]:
         """The columns that weigh most on the components indexed by `plane`, in table order."""
@@ -161,20 +211,18 @@ class TableAnalysis:
         return _leading(self.row_contributions[:, plane], count)
 
     def row_name(self, row: int) -> str:
-        """The row's cell in the first label column that tells most rows apart, or else its number from 1."""
-        return (self._row_names[row] if self._row_names else "") or str(row + 1)
+        """What the row is called in figures and listings."""
+        return self.table.row_name(row)
 
-    @cached_property
-    def _row_names(self) -> list[str]:
-        candidates = [label.cells for label in self.table.labels if label.cells is not self.groups]
-        return max(candidates, key=lambda cells: min(len(set(cells)), len(cells) // 2), default=[])
-
-    @cached_property
+    @property
     def groups(self) -> list[str] | None:
-        """The cells of the first label column that sorts the rows into a few groups."""
-        most = min(MOST_GROUPS, len(self.scores) // 3)
-        few = (label.cells for label in self.table.labels if 1 < len(set(label.cells)) <= most)
-        return next(few, None)
+        """The cells of the label column that colours the rows, if one sorts them into a few groups."""
+        return self.table.groups
+
+    @property
+    def excluded(self) -> list[str]:
+        """The names of the columns that the user left out."""
+        return self.table.excluded
 
     @cached_property
     def notes(self) -> list[str]:
@@ -183,17 +231,19 @@ class TableAnalysis:
         names = np.array(self.table.columns, dtype=object)
         if constant := np.delete(names, self.varying).tolist():
             notes.append(f"Constant or empty, and left out: {listed(constant)}.")
-        gaps = np.isnan(self.table.values).sum(axis=0)[self.varying]
-        if total := int(gaps.sum()):
-            cells = "cell takes its" if total == 1 else "cells take their"
+        if self.gap_model:
+            gaps, rank = np.isnan(self.table.values).sum(axis=0)[self.varying], len(self.gap_model.shares)
+            how = f"by iterative PCA of rank {rank}" if rank else "by column means, which no component improves on"
             where = listed(names[self.varying][gaps > 0].tolist())
-            notes.append(f"{total:,} missing or infinite {cells} column's mean, in: {where}.")
+            notes.append(
+                f"Filled {gaps.sum():,} missing or infinite cell{'s' * int(gaps.sum() > 1)} {how}, in: {where}."
+            )
             notes.append("Each correlation uses the rows that have both values.")
         return notes
 
     def __repr__(self) -> str:
-        shares = ", ".join(f"{share:.1%}" for share in self.explained[:3])
-        return f"<PCA of {len(self.scores):,} rows × {len(self.columns):,} columns: {shares}>"
+        first = ", ".join(f"{share:.1%}" for share in self.explained[:3])
+        return f"<PCA of {len(self.scores):,} rows × {len(self.columns):,} columns: {first}>"
 
 
 def _check_size(rows: int, columns: int, notes: list[str]) -> None:
@@ -204,13 +254,6 @@ def _check_size(rows: int, columns: int, notes: list[str]) -> None:
         )
     if min(rows, columns) > MOST_COMPONENTS:
         raise PcaDenoiseError(f"the table has over {MOST_COMPONENTS:,} of both rows and columns. Analyse a part of it")
-
-
-def _shares(values: Array, axis: int) -> Array:
-    """Each square's share of their sum along `axis`; zero where all are zero."""
-    squares = values**2
-    totals = squares.sum(axis=axis, keepdims=True)
-    return np.divide(squares, totals, out=squares, where=totals > 0)
 
 
 def _leading(weights: Array, count: int) -> list[int]:

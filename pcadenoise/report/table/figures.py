@@ -10,7 +10,7 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError
 from pcadenoise.jobs.table import TableAnalysis
 from pcadenoise.report.spectrum import plot_scree
-from pcadenoise.report.style import BLUE, INK, MARKERS, MUTED, PALETTE, SKY
+from pcadenoise.report.style import BLUE, INK, MARKERS, MUTED, PALETTE, RED, SKY
 from pcadenoise.report.table.labels import PointNames, short
 
 # How much a figure shows before it stops being legible on a phone.
@@ -20,6 +20,7 @@ NUMBERED_CELLS = 10  # along a side of the correlation matrix
 ARROWS = 12
 NAMED_ROWS = 30  # a table of more rows has only its outermost named
 NAMED_OUTLIERS = 14
+NAMED_EXTRAS = 12  # of supplementary columns, of categories and of new rows
 SINGLE_POINTS = 3000  # more rows are drawn as a density
 SMALL_TYPE = 8
 LETTER_WIDTH = 0.052  # of small type, in radii of the correlation circle
@@ -63,13 +64,21 @@ def plot_correlation_circle(ax: Axes, analysis: TableAnalysis, components: tuple
     if len(tips) > ARROWS:
         size = 9 if len(tips) < SINGLE_POINTS else 1.5
         ax.scatter(tips[:, 0], tips[:, 1], s=size, color=SKY, alpha=0.5, linewidths=0, rasterized=True)
-    for tip in tips[named]:
-        arrow = {"arrowstyle": "-|>", "color": BLUE, "shrinkA": 0, "shrinkB": 0, "linewidth": 1}
+    extras = np.flatnonzero(np.isfinite(analysis.supplementary_loadings[:, 0]))[:NAMED_EXTRAS]
+    tips = np.vstack([tips[named], analysis.supplementary_loadings[extras][:, plane]])
+    names = [analysis.columns[column] for column in named] + [analysis.supplementary_columns[each] for each in extras]
+    names = list(map(short, names))
+    for index, tip in enumerate(tips):
+        look = {"color": BLUE} if index < len(named) else {"color": RED, "linestyle": (0, (3, 2))}
+        arrow = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, "linewidth": 1, **look}
         ax.annotate("", tuple(tip), (0, 0), arrowprops=arrow)
-    names = [short(analysis.columns[column]) for column in named]
-    shafts = np.linspace(0, tips[named], 30).reshape(-1, 2)
-    ax.add_artist(PointNames(tips[named], names, SMALL_TYPE, avoid=shafts))
-    ends = tips[named, 0] + np.sign(tips[named, 0]) * (0.2 + LETTER_WIDTH * np.strings.str_len(names))
+    shafts, angles = np.linspace(0, tips, 30).reshape(-1, 2), np.linspace(0, 2 * np.pi, 240)
+    circle = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    ax.add_artist(
+        PointNames(tips, names, SMALL_TYPE, avoid=np.vstack([shafts, circle]), stressed=range(len(named), len(tips)))
+    )
+    # A name that would cross the circle goes outside it.
+    ends = np.sign(tips[:, 0]) * (np.abs(tips[:, 0]) + 0.3 + LETTER_WIDTH * np.strings.str_len(names))
     ticks = np.linspace(-1, 1, 5)
     ax.set(
         xlim=(min(-1.2, ends.min()), max(1.2, ends.max())), ylim=(-1.2, 1.2), xticks=ticks, yticks=ticks, aspect="equal"
@@ -103,10 +112,12 @@ def plot_scores(ax: Axes, analysis: TableAnalysis, components: tuple[int, int] =
             linewidths=0.4,
         )
         _colour_bar(ax, dots, "cos²")
-    names = [short(analysis.row_name(row)) for row in named]
-    ax.add_artist(
-        PointNames(points[named], names, SMALL_TYPE, avoid=points if len(points) <= NAMED_ROWS else points[named])
-    )
+    extras, extra_names = _scatter_extras(ax, analysis, plane)
+    if handles := len(ax.get_legend_handles_labels()[0]):
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(3, handles), handletextpad=0.1)
+    names = list(map(short, extra_names + [analysis.row_name(row) for row in named]))
+    avoid = np.vstack([extras, points if len(points) <= NAMED_ROWS else points[named]])
+    ax.add_artist(PointNames(np.vstack([extras, points[named]]), names, SMALL_TYPE, avoid, range(len(extras))))
     ax.margins(0.14)
     ax.locator_params(nbins=6)
 
@@ -137,7 +148,19 @@ def _scatter_groups(ax: Axes, points: Array, groups: list[str]) -> None:
             linewidths=0,
             label=short(group or "(empty)"),
         )
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, handletextpad=0.1)
+
+
+def _scatter_extras(ax: Axes, analysis: TableAnalysis, plane: list[int]) -> tuple[Array, list[str]]:
+    """Draw the new rows and the centres of categories, and give the places and names of the first few of each."""
+    new, centres = analysis.new_scores[:, plane], analysis.category_centres[:, plane]
+    for points, marker, label in ((new, "o", "new row"), (centres, "s", "category centre")):
+        if len(points):
+            look: dict[str, Any] = {"facecolors": "white", "edgecolors": INK, "linewidths": 1.1, "zorder": 4}
+            size, is_dense = 1.4 * _dot_size(points), len(points) > SINGLE_POINTS
+            ax.scatter(points[:, 0], points[:, 1], s=size, marker=marker, label=label, rasterized=is_dense, **look)
+    largest = np.argsort(-analysis.category_counts, kind="stable")[:NAMED_EXTRAS]
+    names = [analysis.new_rows.row_name(row) for row in range(len(new[:NAMED_EXTRAS]))] if analysis.new_rows else []
+    return np.vstack([new[:NAMED_EXTRAS], centres[largest]]), names + [analysis.categories[each][1] for each in largest]
 
 
 def _dot_size(points: Array) -> float:

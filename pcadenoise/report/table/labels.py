@@ -29,17 +29,19 @@ def short(name: str) -> str:
 class PointNames(Artist):
     """Names for points, the most important first. A name that finds no room is left out.
 
-    No name covers a point of `avoid`.
+    No name covers a point of `avoid`. Those indexed by `stressed` are bold, on white.
     They are placed when the figure is drawn, so they follow any later change of its size.
     """
 
     zorder = 5
 
-    def __init__(self, points: Array, names: Sequence[str], size: float, avoid: Array) -> None:
+    def __init__(self, points: Array, names: Sequence[str], size: float, avoid: Array, stressed: range) -> None:
         super().__init__()
         self.points = points
         self.avoid = avoid
         self.texts = [Text(text=name, fontsize=size, color=INK, ha="center", va="center") for name in names]
+        for index in stressed:
+            self.texts[index].set(fontweight="bold", bbox={"color": "white", "alpha": 0.8, "pad": 0.5})
         self.boxes: list[Bbox] = []
         self.set_in_layout(False)
 

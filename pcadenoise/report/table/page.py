@@ -10,6 +10,7 @@ from pcadenoise.report.charts import Chart
 from pcadenoise.report.page import percent, render_page
 from pcadenoise.report.spectrum import plot_cumulative_variance
 from pcadenoise.report.table import figures, geometry
+from pcadenoise.report.table.lookups import correlation_lookup, point_lookups
 
 LISTED_COMPONENTS = 12
 LISTED_CORRELATIONS = 10  # columns
@@ -50,13 +51,20 @@ def table_charts(analysis: TableAnalysis, *, k: int | None = None, pair: TableAn
     ]
 
 
+def main_chart(analysis: TableAnalysis) -> Chart:
+    """The figure that a notebook shows."""
+    return Chart("scores", "Score plot", partial(figures.plot_scores, analysis=analysis), SQUARE)
+
+
 def table_page(analysis: TableAnalysis, title: str, *, k: int | None = None, pair: TableAnalysis | None = None) -> str:
     """The report as one self-contained HTML page."""
     pair = pair or telling_pair(analysis)
-    correlated = analysis.leading_columns(LISTED_CORRELATIONS)
+    charts = table_charts(analysis, k=k, pair=pair)
     return render_page(
         "table.html",
-        table_charts(analysis, k=k, pair=pair),
+        charts,
+        points=point_lookups(analysis, {chart.name: chart for chart in charts}),
+        correlations=correlation_lookup(analysis),
         title=title,
         analysis=analysis,
         pair=pair,
@@ -65,8 +73,11 @@ def table_page(analysis: TableAnalysis, title: str, *, k: int | None = None, pai
         heatmap_columns=figures.HEATMAP_COLUMNS,
         drawn_rows=geometry.DRAWN_ROWS,
         eigenvalue_rows=_eigenvalue_rows(analysis),
-        correlated=[analysis.columns[column] for column in correlated],
-        p_value_rows=_p_value_rows(analysis, correlated),
+        arrows=figures.ARROWS,
+        p_value_rows=_p_value_rows(analysis) if len(analysis.columns) <= LISTED_CORRELATIONS else [],
+        supplementary_rows=_supplementary_rows(analysis),
+        category_rows=_category_rows(analysis),
+        new_rows=_new_rows(analysis),
         column_rows=_column_rows(analysis),
         row_rows=_row_rows(analysis),
     )
@@ -89,12 +100,11 @@ def _eigenvalue_rows(analysis: TableAnalysis) -> Rows:
     ]
 
 
-def _p_value_rows(analysis: TableAnalysis, shown: list[int]) -> Rows:
-    p_values = analysis.correlate(shown)[1]
+def _p_value_rows(analysis: TableAnalysis) -> Rows:
+    names = analysis.columns
     return [
-        [analysis.columns[column], *map(_p_value, p_values[row, :row]), *[""] * (len(shown) - 1 - row)]
-        for row, column in enumerate(shown)
-        if row > 0
+        [names[row], *map(_p_value, analysis.p_values[row, :row]), *[""] * (len(names) - 1 - row)]
+        for row in range(1, len(names))
     ]
 
 
@@ -115,6 +125,29 @@ def _row_rows(analysis: TableAnalysis) -> Rows:
     shown = analysis.leading_rows(LISTED_ROWS)
     arrays = (analysis.scores, analysis.row_cos2, analysis.row_contributions)
     return _plane_rows(list(map(analysis.row_name, shown)), *(array[shown, :2] for array in arrays))
+
+
+def _supplementary_rows(analysis: TableAnalysis) -> Rows:
+    pairs = zip(analysis.supplementary_columns[:LISTED_ROWS], analysis.supplementary_loadings, strict=False)
+    return [[name, *_fixed([first, first**2, second, second**2])] for name, (first, second, *_) in pairs]
+
+
+def _category_rows(analysis: TableAnalysis) -> Rows:
+    counts, centres, tests = analysis.category_counts, analysis.category_centres, analysis.category_v_tests
+    return [
+        [": ".join(analysis.categories[each]), counts[each], centres[each, 0], f"{tests[each, 0]:z.2f}",
+         centres[each, 1], f"{tests[each, 1]:z.2f}"]
+        for each in np.sort(np.argsort(-counts, kind="stable")[:LISTED_ROWS])
+    ]  # fmt: skip
+
+
+def _new_rows(analysis: TableAnalysis) -> Rows:
+    table, scores = analysis.new_rows, analysis.new_scores[:LISTED_ROWS]
+    return [[table.row_name(row), *scores[row, :2]] for row in range(len(scores))] if table else []
+
+
+def _fixed(values: list[float]) -> list[str | None]:
+    return [None if np.isnan(value) else f"{value:z.3f}" for value in values]
 
 
 def _plane_rows(names: list[str], places: Array, cos2: Array, contributions: Array) -> Rows:
