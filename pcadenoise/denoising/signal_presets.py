@@ -64,7 +64,8 @@ OWN_EVENTS = Each(Stationary(64, pool=(3, 3), level=1.7), 4 * MOST_JOINT)
 
 def signal_recipe(preset: str, noise: NoiseModel) -> Recipe:
     if noise.pauses and not noise.is_white:
-        return Recipe(Passes(FROM_PAUSES[preset], Remainder(local_mean)), (2**14,), positions=2**20, values=2**19)
+        values = 2**16 * max(4, noise.channels)  # a tile must be long enough to hold pauses
+        return Recipe(Passes(FROM_PAUSES[preset], Remainder(local_mean)), (2**14,), positions=2**20, values=values)
     white, is_many = Each(Rotate(WHITE[preset]), MOST_JOINT), noise.channels > MOST_JOINT
     passes = Passes(Sources(white), Remainder(OWN_EVENTS)) if is_many else Passes(white, Remainder(local_mean))
     estimator = passes if noise.is_white else Whitened(passes)

@@ -17,7 +17,7 @@ from pcadenoise.denoising.volume_presets import VOLUME
 from pcadenoise.noise.model import NoiseModel
 
 FEWEST_FRAMES = 8  # in fewer, a few components explain anything
-LONGEST_TILE = 768  # frames; beyond them a map is hardly cleaner, and the scene has had time to drift
+LONGEST_TILE = 640  # frames; beyond them a map is hardly cleaner, and the scene has had time to drift
 TILE_SIDES = (32, 128)  # a narrower tile is mostly margin, and wider ones leave a short movie too few for the cores
 
 # A fixed scene. The traces of all blocks are clustered together, and so teach each other the shape of a flash.
@@ -49,7 +49,7 @@ def fixed_recipe(preset: str, channels: int) -> Recipe:
     """For a movie that is a fixed scene, at least in parts."""
     picture = choose_recipe(preset, 2, NoiseModel.white(1)).estimator
     movie = Movie(FixedScene(picture, MAPS, TRACES, *STEP_AND_ROUNDS[preset]), MOVING[preset])
-    return LongRecipe(_for_channels(movie, channels), halo=(0, 4, 4), positions=2**21)
+    return LongRecipe(_for_channels(movie, channels), halo=(0, 4, 4), positions=5 * 2**18)
 
 
 def moving_recipe(preset: str, channels: int) -> Recipe:
