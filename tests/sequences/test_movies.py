@@ -72,6 +72,12 @@ def test_photon_counts_are_cleaned_blind_and_keep_their_total():
     assert result.sum() == pytest.approx(counts.sum(), rel=0.003)
 
 
+def test_cells_that_are_noisier_than_stated_are_cleaned_as_well():
+    clean, footprints, _ = cells()
+    noisy = clean + np.sqrt(1 + footprints.sum(axis=0)) * with_noise(np.zeros(clean.shape))
+    assert gain(clean, noisy, denoised(noisy)[0]) > 19
+
+
 def test_a_flash_too_brief_for_a_component_is_kept():
     clean = np.zeros((200, 24, 24))
     clean[90, 10:13, 10:13] = 3.5

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter, uniform_filter1d
 
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.denoising.matrices import Floats
@@ -15,33 +15,37 @@ from pcadenoise.denoising.movies.components import find_traces, low_cosines
 BLOCK_SIDE = 16
 # A block that needs more than one component for so many frames, within these limits, is cleaner by matched patches.
 FRAMES_PER_COMPONENT, COMPONENT_LIMITS = 16, (1, 16)
-# A block's noise may be this many times the model's, in a movie this long. In a shorter one that could hide motion.
-MOST_LEVEL, LONG = 1.3, 128
-LEVEL_FRAMES = 32  # in which a block's noise is measured
+# Noise that exceeds the model's would pass for many components. So it is measured again, pixel by pixel in its fine
+# grain and block by block in its coarse grain, up to these factors. In a shorter movie they could hide motion.
+MOST_FINE, MOST_COARSE, LONG = 1.8, 1.3, 128
 # A block is at rest while its lowest cosines, over a few frames, differ from their median by little more than noise.
 REST_COSINES, REST_FRAMES, REST_POWER = 6, 5, 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """`changes` (blocks, frames, pixels) from the `mean` frame, in units of each block's noise `levels`."""
+    """`changes` (blocks, frames, pixels) from the `mean` frame, in units of the noise's `levels`."""
 
     mean: Floats
     boxes: list[tuple[slice, ...]]
     changes: Floats
-    levels: Floats  # (blocks, 1, 1)
+    levels: Floats  # (blocks, pixels, 1)
 
     @classmethod
     def of(cls, frames: Floats, step: int = BLOCK_SIDE) -> "Blocks":
         """Of (frames, rows, columns) with white noise of variance 1. The blocks lie at most `step` apart."""
         mean = frames.mean(axis=0, dtype=float).astype(np.float32)
         boxes = list(itertools.product(*(_spans(length, step) for length in mean.shape)))
-        changes = np.empty((len(boxes), len(frames), *mean[boxes[0]].shape), np.float32)
+        shape, fine = mean[boxes[0]].shape, _limited(_fine_variances(frames[:LONG]), MOST_FINE, len(frames))
+        changes = np.empty((len(boxes), len(frames), *shape), np.float32)
         for block, box in zip(changes, boxes, strict=True):
             np.subtract(frames[:, *box], mean[box], out=block)
         changes = changes.reshape(len(boxes), len(frames), -1)
-        levels = _noise_levels(changes, mean[boxes[0]].shape)
-        changes /= levels
+        levels = np.array([fine[box].reshape(-1, 1) for box in boxes])
+        scores = changes @ (low_cosines(shape, REST_COSINES) / levels)
+        coarse = np.median(np.square(scores - np.roll(scores, 1, axis=1)).mean(axis=2), axis=1) / 2
+        levels *= _limited(coarse, MOST_COARSE, len(frames))[:, None, None]
+        changes /= levels.mT
         return cls(mean, boxes, changes, levels)
 
     @property
@@ -84,11 +88,12 @@ def _spans(length: int, step: int) -> list[slice]:
     return [slice(start, start + BLOCK_SIDE) for start in np.linspace(0, last, math.ceil(last / step) + 1, dtype=int)]
 
 
-def _noise_levels(changes: Floats, shape: Shape) -> Floats:
-    """Where the noise exceeds the model's, in fine or in coarse grain, it would pass for many components."""
-    some = changes[:, :: math.ceil(changes.shape[1] / LEVEL_FRAMES)]
-    coarse = changes @ low_cosines(shape, REST_COSINES)
-    steps = some - np.roll(some, 1, axis=2), coarse - np.roll(coarse, 1, axis=1)
-    variances = np.max([np.median(np.square(each).mean(axis=2), axis=1) for each in steps], axis=0) / 2
-    most = 1 + (MOST_LEVEL - 1) * min(1, changes.shape[1] / LONG)
-    return np.sqrt(np.clip(variances, 1, most**2))[:, None, None]
+def _fine_variances(frames: Floats) -> Floats:
+    """(rows, columns), from differences along every axis, in which little is left of a scene or its motion."""
+    for axis in range(frames.ndim):
+        frames = frames - np.roll(frames, 1, axis)
+    return uniform_filter(np.square(frames).mean(axis=0), 4, origin=-1) / 2**frames.ndim
+
+
+def _limited(variances: Array, most: float, frames: int) -> Floats:
+    return np.sqrt(np.clip(variances, 1, (1 + (most - 1) * min(1, frames / LONG)) ** 2)).astype(np.float32)

@@ -34,7 +34,7 @@ PROBED_SHARE, PROBED_VALUES, PROBES = 1 / 16, 2**19, (4, 32)  # of the data, or 
 ALL_MOVING, SOME_MOVING, SHORT = 0.6, 0.05, 32
 # Signs that a stack of unknown kind is a movie. Its detail lasts from end to end, or all of it slides sideways.
 LASTING, DETAIL_BLURS = 0.7, (1, 3)  # the share of the detail between these blurs that all quarters have in common
-LEAST_SPEED, TRACK_PROBE = 0.3, (16, 128, 128)  # pixels a frame
+LEAST_SPEED, TRACK_PROBE, AGREEMENT = 0.3, (12, 128, 128), 2.0  # pixels a frame; and pixels
 
 
 def stack_recipe(preset: str, data: Tiled, model: NoiseModel, is_time: bool) -> tuple[Recipe, str]:
@@ -88,13 +88,19 @@ def _moving_share(frames: Floats) -> float:
     return float(Blocks.of(frames).moving_frames().mean())
 
 
-def _lasting_detail(frames: Floats) -> tuple[float, float]:
-    """The energy of the detail that the quarters of the frames have in common, and that of all their detail."""
-    quarters = np.array([part.mean(axis=0) for part in np.array_split(frames, 4)])
-    fine, coarse = (gaussian_filter(quarters, (0, blur, blur)).reshape(4, -1) for blur in DETAIL_BLURS)
-    products = (fine - coarse).astype(float) @ (fine - coarse).T
-    return products[np.triu_indices(4, 2)].mean(), products.diagonal().mean()
+def _lasting_detail(frames: Floats) -> Array:
+    """The energy of the detail that distant quarters of the frames share, and that of all the detail in a quarter.
+
+    Odd frames are multiplied by even ones, so that noise adds to neither. A little is put back, lest noise alone pass.
+    """
+    means = np.array([[part[first::2].mean(axis=0) for part in np.array_split(frames, 4)] for first in (0, 1)])
+    fine, coarse = (gaussian_filter(means, (0, 0, blur, blur)).reshape(2, 4, -1) for blur in DETAIL_BLURS)
+    even, odd = (fine - coarse).astype(float)
+    products, noise = even @ odd.T, np.square(even - odd).sum(axis=1).mean()
+    return np.array([(products + products.T)[np.triu_indices(4, 2)].mean() / 2, products.trace() / 4 + noise / 20])
 
 
 def _speed(frames: Floats) -> float:
-    return float(np.linalg.norm(find_track(frames)[-1])) / (len(frames) - 1)
+    """In pixels a frame; 0 unless the last frame is the first one, moved by the sum of the steps between them."""
+    stepwise, direct = find_track(frames)[-1], find_track(frames[[0, -1]])[-1]
+    return float(np.linalg.norm(direct)) / (len(frames) - 1) if np.linalg.norm(direct - stepwise) < AGREEMENT else 0.0
