@@ -12,13 +12,14 @@ from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 from pcadenoise.denoising.stationary import Stationary
 from pcadenoise.denoising.windows import OVERLAPS, from_scores, power_of, window_scores
-from pcadenoise.noise.tracking import CELL, HOP, WINDOW, track_noise
+from pcadenoise.noise.pause_evidence import HOP, WINDOW
+from pcadenoise.noise.tracking import CELL, track_noise
 
 PILOT = Stationary(WINDOW, pool=(3, 3), level=2.0)  # its gains serve every length
 FINAL_POOL = (1, 3, 1)  # channels, windows and frequencies
 LEAST_POWER = 1e-8  # of the noise's mean, so that no frequency is raised to where round-off shows
 LEAST_CONTRAST = 3.0  # dB; less evidence will do for a stretch, once the recording is known to have pauses
-UNTRUSTED = 4.0  # times the model's noise: the most that is removed from a stretch with no evidence of pauses
+WITHOUT_EVIDENCE = 4.0  # times the model's noise: the most that is removed from a stretch with no evidence of pauses
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,8 @@ def _model_spectra(noisy: Planes) -> Array:
 def _tracked_spectra(signal: Floats, typical: Array) -> Array:
     """(channels, cells, frequencies)."""
     tracked = track_noise(signal, LEAST_CONTRAST)
-    most = UNTRUSTED * _resampled(typical, tracked.power.shape[2])
-    return np.where(tracked.is_trusted[:, None], tracked.power, np.minimum(tracked.power, most))
+    most = WITHOUT_EVIDENCE * _resampled(typical, tracked.power.shape[2])
+    return np.where(tracked.has_evidence[:, None], tracked.power, np.minimum(tracked.power, most))
 
 
 def _noise_in(spectra: Array, shape: tuple[int, ...]) -> Floats:

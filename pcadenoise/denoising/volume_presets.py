@@ -8,16 +8,14 @@ from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Thresho
 from pcadenoise.denoising.passes import Passes
 from pcadenoise.noise.model import NoiseModel
 
-# Volumes and sequences. Thin patches between the thick ones serve where the slices change quickly.
+# Thin patches between the thick ones serve where the slices change quickly.
 BOX = (12, 20, 20)
+LAYERS = Peel(((3, 4, 4), (1, 6, 8), (4, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), (16, 24, 24))
+GROUPS = Passes(Neighbours((3, 5, 5), reach=(3, 6, 8), step=3), Wiener(((3, 4, 4), (1, 5, 6)), BOX))
 VOLUME: dict[str, Estimator] = {
     "fast": Passes(Threshold((4, 4, 4)), Wiener(((2, 4, 4),), (8, 12, 12), size=64, level=0.7, pilot_share=0.5)),
     "default": Peel(((3, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), BOX, level=0.28, first_level=0.6),
-    "best": Blend(
-        Peel(((3, 4, 4), (1, 6, 8), (4, 4, 4), (1, 5, 6), (3, 4, 4), (2, 4, 4)), (16, 24, 24)),
-        Passes(Neighbours((3, 5, 5), reach=(3, 6, 8), step=3), Wiener(((3, 4, 4), (1, 5, 6)), BOX)),
-        0.3,
-    ),
+    "best": Blend(LAYERS, GROUPS, 0.3),
 }
 
 

@@ -18,7 +18,7 @@ from pcadenoise.noise.wild import wild_as_nan
 SHORTEST = 2**11  # samples; in fewer, as in a spectrum, nobody expects pauses
 SHORTEST_WITH_PAUSES = 2**14
 EXCERPT, EXCERPTS = 2**17, 12  # at least this long, and at most this many
-LEAST_TRUSTED = 0.3  # of the excerpts; music has a stretch now and then that passes for speech
+LEAST_EVIDENCE = 0.3  # of the excerpts; music has a stretch now and then that passes for speech
 LOUDER_PAUSES, MORE_THAN_WHITE = 0.8, 1.5  # the noise is white and steady if this quantile is within so many floors
 FLOOR_BANDS = 4
 BASELINE = 2  # frequencies that show where a pause rests, which for pulses is not at the signal's mean
@@ -36,10 +36,10 @@ def with_pauses(data: Tiled, white: NoiseModel) -> NoiseModel:
         Region(cell[:-1], (cell[-1] * length // parts,), ((cell[-1] + 1) * length // parts,))
         for cell in spread_over((*data.batch, parts), EXCERPTS // min(data.channels, 3))
     )
-    measure = partial(_trusted_cells, data.no_data)
+    measure = partial(_cells_with_evidence, data.no_data)
     excerpts = list(scheduler.get()(Task(measure, data.task_for(region)) for region in regions))
-    power, pauses, is_trusted = (np.concatenate(part) for part in zip(*excerpts, strict=True))
-    if is_trusted.mean() < LEAST_TRUSTED:
+    power, pauses, has_evidence = (np.concatenate(part) for part in zip(*excerpts, strict=True))
+    if has_evidence.mean() < LEAST_EVIDENCE:
         return replace(white, pauses=0.0)
     spectrum, share = np.average(power, axis=0, weights=pauses), float(pauses.mean())
     variances = spectrum.mean(axis=0)
@@ -57,8 +57,8 @@ def _lowered(white: NoiseModel, sigmas: Array) -> NoiseModel:
     return replace(white, levels=sigmas[None], sigmas=sigmas) if white.is_uniform else white
 
 
-def _trusted_cells(no_data: float | None, block: Array) -> tuple[Array, Array, Array]:
-    """The noise (cells, frequencies, channels) and the share of pauses where those are trusted, and where that is."""
+def _cells_with_evidence(no_data: float | None, block: Array) -> tuple[Array, Array, Array]:
+    """The noise (cells, frequencies, channels) and the share of pauses where there is evidence, and where that is."""
     from pcadenoise.noise.tracking import track_noise
 
     tame = wild_as_nan(block, no_data)
@@ -66,5 +66,5 @@ def _trusted_cells(no_data: float | None, block: Array) -> tuple[Array, Array, A
     signal -= signal[:, :1]
     units = signal.std(axis=1)
     tracked = track_noise(signal / np.where(units > 0, units, 1)[:, None])
-    power = np.moveaxis(tracked.in_pauses[:, tracked.is_trusted], 0, -1) * np.square(units)
-    return power, tracked.pauses[tracked.is_trusted], tracked.is_trusted
+    power = np.moveaxis(tracked.in_pauses[:, tracked.has_evidence], 0, -1) * np.square(units)
+    return power, tracked.pauses[tracked.has_evidence], tracked.has_evidence

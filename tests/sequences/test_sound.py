@@ -33,6 +33,12 @@ def chords(seconds=6, decay=0.6):
     return np.sum(np.sin(2 * np.pi * notes * time) * np.exp(-time / decay) * 110 / notes, axis=(1, 2)).ravel()
 
 
+def drums(seconds=6):
+    """Beats of noise, whose tails are as quiet and as toneless as a pause."""
+    hits = signal.lfilter([1], [1, -0.9994], np.arange(seconds * RATE) % (RATE // 2) == 0)
+    return hits * rumble(seconds * RATE)
+
+
 def gain(clean, before, after):
     return 10 * np.log10(np.mean((before - clean) ** 2) / np.mean((after - clean) ** 2))
 
@@ -62,10 +68,11 @@ def test_the_noise_is_followed_as_it_drifts(change):
     [
         chords(),
         chords(decay=0.25),
+        drums(),
         np.sin(np.arange(60_000) * 0.07) + 0.3 * rumble(60_000),
         rumble(60_000) + np.convolve(np.arange(60_000) % 7000 == 0, 6 * np.hanning(200), "same"),
     ],
-    ids=["chords", "short chords", "vibration", "eeg with blinks"],
+    ids=["chords", "short chords", "drums", "vibration", "eeg with blinks"],
 )
 def test_without_pauses_only_the_white_floor_goes(clean):
     noisy = clean + 1e-3 * rumble(len(clean), pole=0, seed=3)
@@ -79,6 +86,18 @@ def test_a_clean_recording_keeps_its_faint_rumble():
     recording = voice() + 0.07 * signal.sosfilt(signal.butter(4, 50, fs=RATE, output="sos"), rumble(6 * RATE)) / 0.5
     recording += 1e-3 * rumble(len(recording), pole=0)
     assert gain(recording, 0, pca.denoise(recording)) > 28
+
+
+def test_speech_that_fades_into_silence_has_no_noise():
+    clean = voice()
+    breathy = clean + 0.2 * rumble(len(clean)) * np.convolve(np.abs(clean), np.hanning(400) / 200, "same") ** 0.25
+    assert pca.estimate_noise(breathy).is_white
+
+
+def test_pulses_that_end_in_a_pause_have_white_noise():
+    beats = np.arange(30_000) % 270 == 0
+    beats[27_000:] = False
+    assert pca.estimate_noise(np.convolve(beats, np.hanning(40), "same") + 0.05 * rumble(30_000, pole=0)).is_white
 
 
 def test_music_after_speech_is_not_taken_for_noise():
