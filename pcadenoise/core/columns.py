@@ -46,7 +46,7 @@ def measured_columns(headings: Sequence[str], columns: Mapping[int, Array]) -> l
 
 
 def spectrum_columns(headings: Sequence[str], columns: Mapping[int, Array]) -> list[int]:
-    """The places of the `columns` that make each row a spectrum, since wavelengths head them. None in other tables."""
+    """The places of the `columns` that wavelengths head, if each row is a spectrum; otherwise none."""
     found = {place: match[1] for place in columns if (match := _WAVELENGTH.fullmatch(headings[place]))}
     scale = np.array([float(text.replace(",", ".")) for text in found.values()])
     if len(scale) < max(FEWEST_WAVELENGTHS, len(columns) / 2) or not is_monotonic(scale):
@@ -124,9 +124,10 @@ def _is_time(heading: str, place: int, values: Array) -> bool:
 
 
 def _runs_across(columns: list[Array]) -> bool:
-    """Whether the table is wider than long, or its cells are much more like those beside them than those below."""
+    """Whether the table is wider than long, or is smooth across while its rows are in no order."""
     if len(columns) > len(columns[0]):
         return True
     table = np.nan_to_num(np.stack([column[:1000] for column in columns], axis=1).astype(float), posinf=0, neginf=0)
     table -= table.mean(axis=0)
-    return bool(np.abs(np.diff(table, axis=1)).mean() < 0.8 * np.abs(np.diff(table, axis=0)).mean())
+    across, down = (np.abs(np.diff(table, axis=axis)).mean() for axis in (1, 0))
+    return bool(across < 0.8 * down and down > 0.7 * np.abs(table - np.roll(table, len(table) // 2, axis=0)).mean())

@@ -21,8 +21,8 @@ from pcadenoise.repairs.offsets import band_steps, lone_offsets, spread_offsets
 
 SHORTEST = 16  # rows and columns; fewer cannot tell a stripe from the scene
 BAND_ROWS = 16  # or more, or fewer, to make from FEWEST_BANDS to MOST_BANDS
-FEWEST_BANDS, MOST_BANDS = 8, 64
-SAMPLED = 2**18  # values that give the channels' components
+FEWEST_BANDS, MOST_BANDS = 8, 32
+TILE_VALUES = 2**18  # a tile passes through several float copies
 SCENE_COMPONENTS = 8
 DARKEST = 0.01  # of a channel's top: below it a gain cannot be told
 
@@ -32,6 +32,7 @@ def without_stripes(data: Tiled) -> tuple[Tiled, list[str]]:
     found: list[str] = []
     if min(data.space[-2:]) < SHORTEST:
         return data, found
+    data = data.retiled(plan_tile(data.space, data.channels, TILE_VALUES))
     turned = (*range(len(data.space) - 2), len(data.space) - 1, len(data.space) - 2)
     for name in ("columns", "rows"):
         # What all frames share shows best in their sum. Each may then have stripes of its own.
@@ -43,7 +44,7 @@ def without_stripes(data: Tiled) -> tuple[Tiled, list[str]]:
 
 
 def _without_column_stripes(data: Tiled, is_shared: bool) -> Tiled | None:
-    sample = filled(data.read(central_region(data, plan_tile(data.space, data.channels, SAMPLED))), data.no_data)
+    sample = filled(data.read(central_region(data, tuple(map(min, data.tile, data.space)))), data.no_data)
     values = sample.reshape(-1, data.channels)
     candidates = [_levelled(data, _Scale(data.no_data, float(np.ptp(values)) or 1.0), sample, is_shared)]
     if candidates[0] and values.mean() > 0:

@@ -178,7 +178,7 @@ def _finished(run: Run, name: str, repaired: Tiled | None, what: str, keep_means
     """The run with the repaired floats as its result, and the measures of what that changed."""
     if repaired is None:
         return _unchanged(run, name)
-    result = run.with_result(repaired, keep_means=keep_means).result.retiled(run.data.tile).persist()
+    result = run.with_result(repaired, keep_means=keep_means).result.persist().retiled(run.data.tile)
     changed, length = run.data.reduce(partial(_change, run.data.no_data), _merged_changes, result)
     if not changed:
         return _unchanged(run, name)

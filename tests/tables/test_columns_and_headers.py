@@ -6,7 +6,7 @@ import pytest
 
 import pcadenoise as pca
 from pcadenoise.core.columns import measured_columns
-from pcadenoise.io import delimited, strip_personal
+from pcadenoise.io import strip_personal
 
 ROWS = 1200
 random = np.random.default_rng(0)
@@ -69,7 +69,7 @@ def test_row_names_and_codes_are_no_variables_but_ratings_are(tmp_path):
 
 def read(folder, text, **options):
     (folder / "a.csv").write_text(text)
-    return delimited.read(folder / "a.csv", **options)
+    return pca.read(folder / "a.csv", **options)
 
 
 def lines(rows):
@@ -169,5 +169,24 @@ def test_spectra_in_rows_keep_their_layout_and_what_describes_them(tmp_path, hea
 
 def test_numbered_columns_are_wavelengths_only_where_the_rows_are_smooth(tmp_path):
     recording = np.sin(ticks[:200, None] / random.uniform(5, 20, 16))
-    assert read(tmp_path, pd.DataFrame(recording).to_csv(index=False)).axes == "TC"
+    for channels in (recording, recording[:, :1] + recording / 100):
+        assert read(tmp_path, pd.DataFrame(channels).to_csv(index=False)).axes == "TC"
     assert read(tmp_path, pd.DataFrame(spectra(200, 60)[1]).to_csv(index=False)).axes == "CT"
+
+
+def test_spectra_are_cleaned_along_and_across_with_or_without_a_header(command):
+    clean, noisy = spectra(40, 300)
+    pd.DataFrame(noisy, columns=np.arange(400, 1000, 2)).to_csv("named.csv", index=False)
+    np.savetxt("bare.csv", noisy, delimiter=",")
+    command("denoise", "named.csv")
+    command("denoise", "bare.csv", "--channel-axis", 0)
+    for result in (pd.read_csv("named.denoised.csv"), pd.read_csv("bare.denoised.csv", header=None)):
+        assert np.std(result.to_numpy() - clean) < 0.05 / 3
+
+
+@pytest.mark.parametrize(("axis", "axes"), [(0, "CT"), (1, "TC"), (None, "YX")])
+def test_any_channel_axis_keeps_the_files_layout(tmp_path, axis, axes):
+    text = lines(random.poisson(9, (30, 30)))
+    data = read(tmp_path, text, channel_axis=axis)
+    pca.write(tmp_path / "b.csv", data)
+    assert (data.axes, data.shape, (tmp_path / "b.csv").read_text()) == (axes, (30, 30), text)

@@ -193,6 +193,14 @@ def test_a_workbook_is_read_from_its_first_sheet_of_numbers(tmp_path, frame):
         pca.analyse_table(tmp_path / "table.xlsx", sheet="Results")
 
 
+def test_a_workbooks_typed_numbers_follow_the_decimal_mark_and_its_true_ones_stay(tmp_path):
+    pd.DataFrame({"typed": ["1.396", "850", "2.068"], "true": [1.125, 7.5, 3]}).to_excel(
+        tmp_path / "a.xlsx", index=False
+    )
+    result = pca.analyse_table(tmp_path / "a.xlsx", decimal=",")
+    assert result.table.values.tolist() == [[1396, 1.125], [850, 7.5], [2068, 3]]
+
+
 def test_a_workbook_without_its_extra_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(pca.PcaDenoiseError, match=r"pcadenoise\[xlsx\]"):

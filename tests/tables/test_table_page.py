@@ -1,6 +1,7 @@
 """A table's figures, page and sheets."""
 
 import csv
+import doctest
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +10,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import pcadenoise as pca
-from pcadenoise.report.table import figures, geometry
+from pcadenoise.jobs.table import analysis as analysis_module
+from pcadenoise.report.table import figures, geometry, heatmaps
 from pcadenoise.report.table.labels import PointNames
 from pcadenoise.report.table.page import table_page
 from pcadenoise.report.table.results import write_reconstruction, write_scores
@@ -89,6 +91,12 @@ def test_flags_and_supplementary_columns_are_rebuilt_as_they_were(tmp_path, fram
     write_reconstruction(tmp_path / "table.csv", pca.analyse_table(frame, supplementary=["speed"]), 1)
     kept = ["name", "speed", "passed"]
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "table.csv")[kept], frame[kept])
+
+
+@pytest.mark.parametrize("module", [figures, geometry, heatmaps, analysis_module])
+def test_the_examples_in_docstrings_run(module):
+    outcome = doctest.testmod(module, extraglobs={"np": np, "pca": pca})
+    assert outcome.attempted and not outcome.failed
 
 
 def test_a_notebook_shows_the_score_plot(frame):

@@ -11,7 +11,7 @@ from typing import Any
 
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
 from pcadenoise.io.tabular.header import OPENING_ROWS, Row, opening_rows, typical_rows
-from pcadenoise.io.tabular.numbers import is_number, spread
+from pcadenoise.io.tabular.numbers import is_number, some_of
 from pcadenoise.io.tabular.options import TextOptions
 from pcadenoise.io.tabular.sheet import Sheet, is_blank, read_sheet
 
@@ -87,7 +87,7 @@ def _read_lines(lines: Iterator[str], encoding: str, options: TextOptions) -> tu
 
 def _is_padded(lines: list[str], separator: str) -> bool:
     """Whether a space follows most separators, and so is no part of the cells."""
-    text = re.sub(_QUOTED, "x", "".join(spread(lines, STYLED_LINES)))
+    text = re.sub(_QUOTED, "x", "".join(some_of(lines, STYLED_LINES)))
     return separator != " " and text.count(f"{separator} ") > 0.6 * text.count(separator)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pcadenoise.io.tabular.numbered_header import names_columns
-from pcadenoise.io.tabular.numbers import is_gap, is_number, spread
+from pcadenoise.io.tabular.numbers import is_gap, is_number, some_of
 
 Row = list[str]
 
@@ -70,7 +70,7 @@ class _Tally:
 def find_header(opening: list[Row], typical: list[Row], has_header: bool | None) -> tuple[int | None, int]:
     """The index of the header row, if there is one, and of the first row of data. `has_header` is the user's word."""
     width = len(typical[0])
-    numeric = [place for place in spread(list(range(width))) if _holds_numbers(row[place] for row in typical)]
+    numeric = [place for place in some_of(list(range(width))) if _holds_numbers(row[place] for row in typical)]
     tallies = [_Tally.of(row, numeric) for row in opening]
     enough = min(len(numeric) // 2 + 1, max(tally.numbers for tally in tallies))
     first_full = next(index for index, tally in enumerate(tallies) if tally.numbers >= enough)

@@ -5,7 +5,7 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.columns import FEWEST_WAVELENGTHS, is_clock, is_monotonic, is_whole
 from pcadenoise.core.errors import PcaDenoiseError
-from pcadenoise.io.tabular.numbers import is_gap, is_number, rough_value, spread
+from pcadenoise.io.tabular.numbers import JUDGED_CELLS, is_gap, is_number, rough_value
 
 COMPARED_ROWS = 50
 FEWEST_FOR_RANGE = 8  # rows; the range of fewer says little of what a column can hold
@@ -16,7 +16,7 @@ def names_columns(row: list[str], below: list[list[str]], number: int) -> bool:
     if not below:
         return False
     below = below[:COMPARED_ROWS]
-    places = [place for place in spread(list(range(len(below[0])))) if place < len(row)]
+    places = range(min(len(row), len(below[0]), JUDGED_CELLS))
     table = np.array([[rough_value(cells[place]) for place in places] for cells in [row, *below]])
     table = table[:, np.isfinite(table[0]) & np.isfinite(table[1:]).any(axis=0)]
     first, others = table[0], table[1:]

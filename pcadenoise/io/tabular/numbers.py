@@ -13,6 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.spread import spread
 
 Item = TypeVar("Item")
 
@@ -121,9 +122,9 @@ def rough_value(cell: str) -> float:
     return np.nan
 
 
-def spread(cells: list[Item], count: int = JUDGED_CELLS) -> list[Item]:
-    """About `count` of the cells, from the first to the last."""
-    return cells[:: len(cells) // count | 1]  # an odd step meets both of alternating rows
+def some_of(cells: list[Item], count: int = JUDGED_CELLS) -> list[Item]:
+    """Up to `count` of the cells, from the first to the last."""
+    return cells if len(cells) <= count else [cells[index] for index in spread(len(cells), count).tolist()]
 
 
 def proven_decimal(cells: list[str]) -> str | None:
@@ -141,9 +142,9 @@ def read_numbers(column: str, separator: str | None, decimal: str | None, *, is_
     `separator` is its file's, and `decimal` the mark that the file's other cells prove, or that the user gave.
     """
     cells = column.split(END)
-    judged = spread(cells)
+    judged = some_of(cells)
     if any(map(is_gap, judged)):
-        judged = spread([cell for cell in cells if not is_gap(cell)])
+        judged = some_of([cell for cell in cells if not is_gap(cell)])
     if not judged or not _mostly_numbers(judged):
         return None
     if not is_given and ("," in column or ("." in column and decimal != ".")):
@@ -220,7 +221,7 @@ def _long_integers(cells: list[str], rounded: Array) -> Array:
 
 
 def _style(cells: list[str], decimal: str, gap: str) -> Style:
-    found = [match for cell in spread(cells, 16) if (match := _NUMBER[decimal].fullmatch(cell.strip()))]
+    found = [match for cell in some_of(cells, 16) if (match := _NUMBER[decimal].fullmatch(cell.strip()))]
     if not found:
         return Style(decimal, gap=gap)
     counts = {len(match["fraction"] or "") for match in found}

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.io.tabular.header import Row, find_header, opening_rows, typical_rows
-from pcadenoise.io.tabular.numbers import END, Numbers, is_number, proven_decimal, read_numbers, spread
+from pcadenoise.io.tabular.numbers import END, Numbers, is_number, proven_decimal, read_numbers, some_of
 from pcadenoise.io.tabular.options import TextOptions
 
 FOOTER_ROWS = 200
@@ -50,7 +50,7 @@ class Sheet:
         below = [(len(self.head) + before + count, row) for count, (before, row) in enumerate(self.asides)]
         skipped = [str(index + 1) for index, row in above + below if not is_blank(row)]
         notes = ["The file has no header row."] if self.header_index is None else []
-        if 2 * sum(map(is_number, spread(self.names))) > len(spread(self.names)):
+        if 2 * sum(map(is_number, some_of(self.names))) > len(some_of(self.names)):
             notes.append(
                 f"The numbers in row {(self.header_index or 0) + 1} were taken as column names (if not: --no-header)."
             )
@@ -89,7 +89,7 @@ def read_sheet(rows: Iterator[Row], separator: str | None, options: TextOptions)
         )
     names = _names([] if header_index is None else opening[header_index], typical)
     columns, asides = _read_body(chain(opening[start:], rows), start, names)
-    decimal = options.decimal or proven_decimal(spread(list(chain.from_iterable(opening[start:])), 5000))
+    decimal = options.decimal or proven_decimal(some_of(list(chain.from_iterable(opening[start:])), 5000))
     return Sheet(names, columns, opening[:start], header_index, asides, separator, decimal, bool(options.decimal))
 
 

@@ -41,8 +41,8 @@ def opened(table: Any, options: TextOptions, sheet: str | None = None) -> Iterat
     is_workbook = path.suffix.lower() == ".xlsx"
     if sheet is not None and not is_workbook:
         raise OptionError("--sheet is for .xlsx workbooks. Leave it out")
-    if is_workbook and (options.decimal or options.separator):
-        raise OptionError("--decimal and --separator are for text files. Leave them out")
+    if is_workbook and options.separator:
+        raise OptionError("--separator is for text files. Leave it out")
     with reading(path):
         if not is_workbook and path.suffix.lower() not in TEXT_EXTENSIONS:
             raise PcaDenoiseError("tables are read from .csv, .tsv and .xlsx files. Save it as one of them")

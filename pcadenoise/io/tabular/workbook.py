@@ -28,7 +28,7 @@ def read_workbook(path: Path, name: str | None, options: TextOptions) -> tuple[S
             if name not in (None, worksheet.title):
                 continue
             worksheet.reset_dimensions()  # some programs record a wrong size
-            rows = _rectangle([list(map(_text, row)) for row in worksheet.values])
+            rows = _rectangle([[_text(value, options.decimal or ".") for value in row] for row in worksheet.values])
             if name or _holds_table(rows):
                 note = f"Read the sheet {worksheet.title!r}; --sheet picks another."
                 return read_sheet(iter(rows), None, options), [note] if len(titles) > 1 else []
@@ -43,11 +43,12 @@ def _holds_table(rows: list[Row]) -> bool:
     return len(typical) > 1 and len(typical[0]) > 1
 
 
-def _text(value: object) -> str:
+def _text(value: object, decimal: str) -> str:
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, float) and THREE_PLACES.fullmatch(str(value)):
-        return f"{value:.4f}"  # a true number must not look like typed thousands
+    if isinstance(value, float):
+        # A true number must not look like typed thousands.
+        return (f"{value:.4f}" if THREE_PLACES.fullmatch(str(value)) else str(value)).replace(".", decimal)
     return "" if value is None else str(value)
 
 

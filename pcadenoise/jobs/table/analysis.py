@@ -13,17 +13,15 @@ from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_count
 from pcadenoise.core.rank import NEGLIGIBLE
 from pcadenoise.io.tabular.columns import find_columns
 from pcadenoise.io.tabular.options import TextOptions
-from pcadenoise.io.tabular.sheet import listed
 from pcadenoise.io.tabular.sources import opened
 from pcadenoise.io.tabular.table import Table, rows_like
 from pcadenoise.jobs.notebook import ShownInNotebooks
 from pcadenoise.jobs.table.frames import labelled
 from pcadenoise.jobs.table.gaps import GapModel
+from pcadenoise.jobs.table.notes import check_size, fitting_notes
 from pcadenoise.jobs.table.statistics import correlate, shares, standardised, two_sided_p
 from pcadenoise.jobs.table.supplementary import Supplementary
 
-FEWEST_ROWS = 3  # for two components, and for a p-value
-MOST_COMPONENTS = 10_000  # the eigen-solver's time grows as the cube of this
 MOST_CORRELATED = 5_000  # columns; their correlation matrix takes 200 MB
 
 
@@ -59,7 +57,7 @@ class TableAnalysis(Supplementary, ShownInNotebooks):
         """Fit the table's columns that vary."""
         values = table.values
         varying = np.flatnonzero(np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf))
-        _check_size(len(values), len(varying), table.notes)
+        check_size(len(values), len(varying), table.notes)
         values = values[:, varying]
         gap_model = GapModel.of(values) if np.isnan(values).any() else None
         mean, deviation, unit = standardised(gap_model.filled(values) if gap_model else values)
@@ -150,9 +148,21 @@ class TableAnalysis(Supplementary, ShownInNotebooks):
         return correlations, two_sided_p(correlations, counts)
 
     def transform(self, rows: Any) -> Array:
-        """(rows, components): the scores of new rows, whose gaps are filled as the table's were.
+        """The scores of new rows, whose gaps are filled as the table's were.
 
-        A DataFrame's or a file's columns are found by name. An array has those in `columns`, or all of the table's.
+        Parameters
+        ----------
+        rows : DataFrame, Series, path or array
+            Columns are found by name. An array has those in `columns`, or all of the table's.
+
+        Returns
+        -------
+        array of (rows, components)
+
+        Examples
+        --------
+        >>> pca.analyse_table([[0, 0], [1, 2], [2, 1]]).transform([3, 3]).round(2)[:, 0]
+        array([2.83])
         """
         return self._scores_of(self.read_rows(rows))
 
@@ -227,33 +237,11 @@ class TableAnalysis(Supplementary, ShownInNotebooks):
     @cached_property
     def notes(self) -> list[str]:
         """Sentences on what was left out or filled in."""
-        notes = list(self.table.notes)
-        names = np.array(self.table.columns, dtype=object)
-        if constant := np.delete(names, self.varying).tolist():
-            notes.append(f"Constant or empty, and left out: {listed(constant)}.")
-        if self.gap_model:
-            gaps, rank = np.isnan(self.table.values).sum(axis=0)[self.varying], len(self.gap_model.shares)
-            how = f"by iterative PCA of rank {rank}" if rank else "by column means, which no component improves on"
-            where = listed(names[self.varying][gaps > 0].tolist())
-            notes.append(
-                f"Filled {gaps.sum():,} missing or infinite cell{'s' * int(gaps.sum() > 1)} {how}, in: {where}."
-            )
-            notes.append("Each correlation uses the rows that have both values.")
-        return notes
+        return self.table.notes + fitting_notes(self.table, self.varying, self.gap_model)
 
     def __repr__(self) -> str:
         first = ", ".join(f"{share:.1%}" for share in self.explained[:3])
         return f"<PCA of {len(self.scores):,} rows × {len(self.columns):,} columns: {first}>"
-
-
-def _check_size(rows: int, columns: int, notes: list[str]) -> None:
-    if rows < FEWEST_ROWS or columns < 2:
-        raise PcaDenoiseError(
-            f"PCA needs at least {FEWEST_ROWS} rows and 2 numeric columns that vary; "
-            f"this table has {rows} and {columns}. {' '.join(notes)}".strip()
-        )
-    if min(rows, columns) > MOST_COMPONENTS:
-        raise PcaDenoiseError(f"the table has over {MOST_COMPONENTS:,} of both rows and columns. Analyse a part of it")
 
 
 def _leading(weights: Array, count: int) -> list[int]:

@@ -11,52 +11,52 @@ from pcadenoise.core.errors import OptionError
 from pcadenoise.jobs.table import TableAnalysis
 from pcadenoise.report.spectrum import plot_scree
 from pcadenoise.report.style import BLUE, INK, MARKERS, MUTED, PALETTE, RED, SKY
-from pcadenoise.report.table.labels import PointNames, short
+from pcadenoise.report.table.heatmaps import colour_bar, plot_correlations, plot_loadings
+from pcadenoise.report.table.labels import SMALL_TYPE, PointNames, short
+
+__all__ = ["plot_correlation_circle", "plot_correlations", "plot_eigenvalues", "plot_loadings", "plot_scores"]
 
 # How much a figure shows before it stops being legible on a phone.
-HEATMAP_COLUMNS = 20
-HEATMAP_COMPONENTS = 8
-NUMBERED_CELLS = 10  # along a side of the correlation matrix
 ARROWS = 12
 NAMED_ROWS = 30  # a table of more rows has only its outermost named
 NAMED_OUTLIERS = 14
 NAMED_EXTRAS = 12  # of supplementary columns, of categories and of new rows
 SINGLE_POINTS = 3000  # more rows are drawn as a density
-SMALL_TYPE = 8
 LETTER_WIDTH = 0.052  # of small type, in radii of the correlation circle
 
 
 def plot_eigenvalues(ax: Axes, analysis: TableAnalysis) -> None:
-    """The scree plot, with Kaiser's rule: keep what exceeds the average eigenvalue."""
+    """The scree plot, with Kaiser's rule: keep what exceeds the average eigenvalue.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : TableAnalysis
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> plot_eigenvalues(Figure().add_subplot(), pca.analyse_table(np.eye(4)))
+    """
     average = float(analysis.eigenvalues.mean())
     plot_scree(ax, analysis.eigenvalues, floor=average, floor_label="average", log=False)
 
 
-def plot_correlations(ax: Axes, analysis: TableAnalysis) -> None:
-    """The correlation matrix of the leading columns, with p above 0.05 in brackets."""
-    shown = analysis.leading_columns(HEATMAP_COLUMNS)
-    correlations, p_values = analysis.correlate(shown)
-    names = [short(analysis.columns[column]) for column in shown]
-    _heatmap(ax, correlations, names, "Correlation")
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    is_roomy = len(shown) <= NUMBERED_CELLS
-    ax.set_xticks(range(len(names)), names, **(slant if is_roomy else {"rotation": 90}))
-    if is_roomy:
-        _write_cells(ax, correlations, bracketed=p_values > 0.05)
-
-
-def plot_loadings(ax: Axes, analysis: TableAnalysis) -> None:
-    """The correlations between the leading columns and the first components."""
-    shown = analysis.leading_columns(HEATMAP_COLUMNS)
-    loadings = analysis.loadings[shown, :HEATMAP_COMPONENTS]
-    _heatmap(ax, loadings, [short(analysis.columns[column]) for column in shown], "Loading")
-    ax.set_xticks(range(loadings.shape[1]), [str(n + 1) for n in range(loadings.shape[1])])
-    ax.set_xlabel("Component")
-    _write_cells(ax, loadings, bracketed=np.zeros(loadings.shape, bool))
-
-
 def plot_correlation_circle(ax: Axes, analysis: TableAnalysis, components: tuple[int, int] = (1, 2)) -> None:
-    """Each column's loadings on two components. Its cos² there is its length squared."""
+    """Each column's loadings on two components. Its cos² there is its length squared.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : TableAnalysis
+    components : pair of int
+        Counted from 1.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> plot_correlation_circle(Figure().add_subplot(), pca.analyse_table(np.eye(4)))
+    """
     plane = _plane(ax, analysis, components)
     tips = analysis.loadings[:, plane]
     ax.add_patch(Circle((0, 0), 1, fill=False, color=MUTED, linewidth=0.8))
@@ -86,7 +86,20 @@ def plot_correlation_circle(ax: Axes, analysis: TableAnalysis, components: tuple
 
 
 def plot_scores(ax: Axes, analysis: TableAnalysis, components: tuple[int, int] = (1, 2)) -> None:
-    """The rows on two components, coloured by their group if they have one, else by cos²."""
+    """The rows on two components, coloured by their group if they have one, else by cos².
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    analysis : TableAnalysis
+    components : pair of int
+        Counted from 1.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> plot_scores(Figure().add_subplot(), pca.analyse_table(np.eye(4)))
+    """
     plane = _plane(ax, analysis, components)
     points = analysis.scores[:, plane]
     named = analysis.leading_rows(NAMED_ROWS if len(points) <= NAMED_ROWS else NAMED_OUTLIERS, plane)
@@ -94,7 +107,7 @@ def plot_scores(ax: Axes, analysis: TableAnalysis, components: tuple[int, int] =
         density = ax.hexbin(
             *points.T, gridsize=60, bins="log", mincnt=1, cmap="viridis_r", linewidths=0.1, rasterized=True
         )
-        _colour_bar(ax, density, "Rows")
+        colour_bar(ax, density, "Rows")
         ax.scatter(points[named, 0], points[named, 1], s=8, color=INK, linewidths=0)
     elif analysis.groups is not None:
         _scatter_groups(ax, points, analysis.groups)
@@ -111,7 +124,7 @@ def plot_scores(ax: Axes, analysis: TableAnalysis, components: tuple[int, int] =
             edgecolors=MUTED,
             linewidths=0.4,
         )
-        _colour_bar(ax, dots, "cos²")
+        colour_bar(ax, dots, "cos²")
     extras, extra_names = _scatter_extras(ax, analysis, plane)
     if handles := len(ax.get_legend_handles_labels()[0]):
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(3, handles), handletextpad=0.1)
@@ -165,35 +178,3 @@ def _scatter_extras(ax: Axes, analysis: TableAnalysis, plane: list[int]) -> tupl
 
 def _dot_size(points: Array) -> float:
     return float(np.clip(300 / np.sqrt(len(points)), 6, 24))
-
-
-def _heatmap(ax: Axes, values: Array, row_names: list[str], meaning: str) -> None:
-    image = ax.imshow(values, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
-    ax.set_yticks(range(len(row_names)), row_names)
-    size = SMALL_TYPE if len(row_names) > NUMBERED_CELLS else "medium"
-    ax.tick_params(length=0, labelcolor=INK, labelsize=size)
-    ax.grid(visible=False)
-    ax.spines[:].set_visible(False)
-    _colour_bar(ax, image, meaning).set_ticks([-1, 0, 1])
-
-
-def _write_cells(ax: Axes, values: Array, bracketed: Array) -> None:
-    size = SMALL_TYPE + 1 if values.shape[1] <= 6 and len(values) <= NUMBERED_CELLS else 6.5
-    for (row, column), value in np.ndenumerate(values):
-        if np.isfinite(value):
-            text = f"{value:z.2f}".replace("0.", ".").replace("-", "\N{MINUS SIGN}")
-            ax.text(
-                column,
-                row,
-                f"({text})" if bracketed[row, column] else text,
-                color="white" if abs(value) > 0.62 else INK,
-                fontsize=size,
-                ha="center",
-                va="center",
-            )
-
-
-def _colour_bar(ax: Axes, colours: Any, meaning: str) -> Any:
-    bar = ax.figure.colorbar(colours, ax=ax, label=meaning, shrink=0.6, aspect=22, pad=0.02)
-    bar.outline.set_visible(False)
-    return bar

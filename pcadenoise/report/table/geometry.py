@@ -13,14 +13,38 @@ DRAWN_ROWS = 300  # of a longer table, a seeded sample is drawn; the direction c
 
 
 def plot_points(ax: Axes, pair: TableAnalysis) -> None:
-    """The rows as points, centred and, if the analysis is, standardised."""
+    """The rows as points, centred and, if the analysis is, standardised.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    pair : TableAnalysis
+        Of two columns, from `analysis.pair`.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> plot_points(Figure().add_subplot(), pca.analyse_table(np.eye(4)).pair(0, 1))
+    """
     _scatter(ax, pair, _scores(pair) @ pair.components)
     across, up = map(short, pair.columns)
     ax.set(xlabel=across, ylabel=up)
 
 
 def plot_first_direction(ax: Axes, pair: TableAnalysis) -> None:
-    """The points, the line along which they vary most, and their distances from it."""
+    """The points, the line along which they vary most, and their distances from it.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    pair : TableAnalysis
+        Of two columns, from `analysis.pair`.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> plot_first_direction(Figure().add_subplot(), pca.analyse_table(np.eye(4)).pair(0, 1))
+    """
     plot_points(ax, pair)
     scores = _scores(pair)
     ends = np.outer(pair.components[0], [-2, 2]) * _reach(pair)
@@ -29,7 +53,19 @@ def plot_first_direction(ax: Axes, pair: TableAnalysis) -> None:
 
 
 def plot_rotated(ax: Axes, pair: TableAnalysis) -> None:
-    """The points turned so that their first direction lies along the horizontal axis."""
+    """The points turned so that their first direction lies along the horizontal axis.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    pair : TableAnalysis
+        Of two columns, from `analysis.pair`.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> plot_rotated(Figure().add_subplot(), pca.analyse_table(np.eye(4)).pair(0, 1))
+    """
     scores = _scores(pair)
     _scatter(ax, pair, scores)
     _join(ax, scores, scores * (1, 0))
@@ -37,7 +73,19 @@ def plot_rotated(ax: Axes, pair: TableAnalysis) -> None:
 
 
 def plot_projected(ax: Axes, pair: TableAnalysis) -> None:
-    """The points with their second score dropped, and faintly where they were."""
+    """The points with their second score dropped, and faintly where they were.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+    pair : TableAnalysis
+        Of two columns, from `analysis.pair`.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> plot_projected(Figure().add_subplot(), pca.analyse_table(np.eye(4)).pair(0, 1))
+    """
     scores = _scores(pair)
     ax.scatter(scores[:, 0], scores[:, 1], s=9, facecolors="none", edgecolors=MUTED, linewidths=0.5, alpha=0.4)
     _scatter(ax, pair, scores * (1, 0))

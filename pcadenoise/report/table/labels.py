@@ -14,6 +14,7 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.report.style import INK, MUTED, plain
 
 LONGEST_NAME = 18
+SMALL_TYPE = 8
 # Distances are in points.
 GAPS = (3.5, 9, 16, 24, 34, 46)  # from a point to its name; beyond the first, a line joins them
 CLEARANCE = 1.2  # around a name; browsers set type a little wider than matplotlib does

@@ -9,7 +9,7 @@ from pcadenoise.jobs.table import TableAnalysis
 from pcadenoise.report.charts import Chart
 from pcadenoise.report.page import percent, render_page
 from pcadenoise.report.spectrum import plot_cumulative_variance
-from pcadenoise.report.table import figures, geometry
+from pcadenoise.report.table import figures, geometry, heatmaps
 from pcadenoise.report.table.lookups import correlation_lookup, point_lookups
 
 LISTED_COMPONENTS = 12
@@ -70,7 +70,7 @@ def table_page(analysis: TableAnalysis, title: str, *, k: int | None = None, pai
         pair=pair,
         k=k or analysis.suggested_k,
         is_k_chosen=k is not None,
-        heatmap_columns=figures.HEATMAP_COLUMNS,
+        heatmap_columns=heatmaps.HEATMAP_COLUMNS,
         drawn_rows=geometry.DRAWN_ROWS,
         eigenvalue_rows=_eigenvalue_rows(analysis),
         arrows=figures.ARROWS,
@@ -85,7 +85,7 @@ def table_page(analysis: TableAnalysis, title: str, *, k: int | None = None, pai
 
 def telling_pair(analysis: TableAnalysis) -> TableAnalysis:
     """Two leading columns that are well correlated, but do not lie on one line."""
-    shown = analysis.leading_columns(figures.HEATMAP_COLUMNS)
+    shown = analysis.leading_columns(heatmaps.HEATMAP_COLUMNS)
     firsts, seconds = np.triu_indices(len(shown), 1)
     strengths = np.abs(analysis.correlate(shown)[0][firsts, seconds])
     best = np.abs(np.nan_to_num(strengths) - TELLING_CORRELATION).argmin()
@@ -115,7 +115,7 @@ def _p_value(p: float) -> str | None:
 
 
 def _column_rows(analysis: TableAnalysis) -> Rows:
-    shown = analysis.leading_columns(figures.HEATMAP_COLUMNS)
+    shown = analysis.leading_columns(heatmaps.HEATMAP_COLUMNS)
     names = [analysis.columns[column] for column in shown]
     arrays = (analysis.loadings, analysis.column_cos2, analysis.column_contributions)
     return _plane_rows(names, *(array[shown, :2] for array in arrays))
