@@ -1,4 +1,4 @@
-"""Blind denoising of real noise: its quality, its bias on photon counts, and its cost over being told sigma.
+"""Blind denoising: its quality on real noise and on none, its bias on counts, and its cost over being told sigma.
 
     python benchmarks/real_noise.py [FOLDER] [--peers]
 
@@ -8,6 +8,7 @@ best of three sigmas for each picture, if it is installed; that takes minutes fo
 """
 
 import argparse
+import io
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -29,12 +30,13 @@ BM3D_SIGMAS = (1.5, 2.5, 4)  # times the true one: correlated noise needs more t
 
 
 def psnr(clean: np.ndarray, other: np.ndarray) -> float:
-    return float(peak_signal_noise_ratio(clean.astype(float), np.clip(other, 0, 255).astype(float), data_range=255))
+    with np.errstate(divide="ignore"):
+        return float(peak_signal_noise_ratio(clean.astype(float), np.clip(other, 0, 255).astype(float), data_range=255))
 
 
 def pairs_by_set(folder: Path | None) -> dict[str, list[Pair]]:
     if folder is None:
-        cleans = [skimage.data.camera(), skimage.data.astronaut()]
+        cleans = [skimage.data.camera(), skimage.data.stereo_motorcycle()[0][:, :512]]  # nothing was fitted on these
         return {recipe: [(x, add_noise(x, recipe)) for x in cleans] for recipe in ("poisson:30", "correlated:12")}
     sets = defaultdict(list)
     for path in sorted(folder.rglob("*_noisy.*")):
@@ -69,6 +71,19 @@ def quality(sets: dict[str, list[Pair]], with_bm3d: bool) -> Iterator[list[str]]
                 [psnr(clean, result) for result in results] + ([tuned_bm3d(clean, noisy)] if with_bm3d else [])
             )
         yield [f"{name} ({len(pairs)})", *(f"{mean:.2f}" for mean in np.mean(scores, axis=0))]
+
+
+def clean_pictures() -> Iterator[list[str]]:
+    """Samples that no weights were fitted on, as they are and saved as JPEG."""
+    for name in ("camera", "moon", "text", "stereo_motorcycle"):
+        clean = getattr(skimage.data, name)()
+        clean = clean[0] if isinstance(clean, tuple) else clean
+        row = [name, f"{min(99, psnr(clean, pca.denoise(clean))):.1f}"]
+        for quality in (30, 75, 92):
+            Image.fromarray(clean).save(file := io.BytesIO(), "jpeg", quality=quality)
+            saved = np.array(Image.open(file))
+            row.append(f"{psnr(clean, pca.denoise(saved)) - psnr(clean, saved):+.2f}")
+        yield row
 
 
 def intensity_bias() -> Iterator[list[str]]:
@@ -109,6 +124,7 @@ def main() -> None:
     sets, with_bm3d = pairs_by_set(arguments.folder), arguments.peers and installed("bm3d")
     header = ["PSNR, blind", "noisy", "scikit-image NL means", "fast", "default", "best"]
     print_table(header + ["BM3D, sigma tuned"] * with_bm3d, quality(sets, with_bm3d))
+    print_table(["Clean picture", "PSNR to itself", "gain at JPEG quality 30", "75", "92"], clean_pictures())
     print_table(["Mean counts", "bias of the mean", "in the shadows", "in the highlights"], intensity_bias())
     print_table(["Time, blind over given sigma", "default", "fast"], blind_cost(sets))
 

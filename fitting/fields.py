@@ -40,10 +40,14 @@ def smooth_field(random: Generator, shape: tuple[int, ...], width: float) -> np.
 
 def coloured_noise(random: Generator, shape: tuple[int, ...]) -> np.ndarray:
     """Gaussian noise of variance 1 with a random spectrum: blurred, smeared in any direction, or band-pass."""
+    if random.random() < 0.15:  # each pixel leaks into one neighbour
+        noise, step = normal(random, shape), random.choice([(0, 1), (1, 0), (1, 1), (1, -1)])
+        noise += np.roll(noise, step, (0, 1)) * log_uniform(random, 0.15, 1)
+        return noise / noise.std()
     down, across = frequencies(shape)
     angle = random.choice([0, np.pi / 2, random.uniform(0, np.pi)], p=[0.25, 0.15, 0.6])
     along, athwart = down * np.cos(angle) + across * np.sin(angle), across * np.cos(angle) - down * np.sin(angle)
-    width = log_uniform(random, 0.35, 1.6)
+    width = log_uniform(random, 0.4, 1.8)
     widths = (width, width) if random.random() < 0.55 else (width * random.uniform(1, 2.5), width * random.random())
     squared = (2 * np.pi) ** 2 * ((widths[0] * along) ** 2 + (widths[1] * athwart) ** 2)
     response = np.exp(-squared / 2) if random.random() < 0.7 else (1 + squared) ** -random.uniform(0.5, 1.5)

@@ -22,7 +22,7 @@ from pcadenoise.noise import network
 from pcadenoise.noise.cells import BAND_SIZES, RINGS
 
 WIDTH, HIDDEN, HEADS = 64, 128, 4
-SHARD = 2000  # examples
+SHARD = 2500  # examples
 CELLS_A_STEP = 3072
 RATE = 3e-3
 CLEAN_WEIGHT = 1.5  # taking detail for noise is the worse mistake
@@ -126,8 +126,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--shards", type=int, default=30, help=f"of {SHARD} examples each")
-    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--shards", type=int, default=20, help=f"of {SHARD} examples each")
+    parser.add_argument("--steps", type=int, default=20_000)
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     groups = examples(arguments.data, arguments.work, arguments.shards)

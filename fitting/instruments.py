@@ -11,7 +11,7 @@ VIEWS = 10  # groups of CT projections, each with its own dose along the detecto
 
 def wide_field(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndarray]:
     """A camera that counts photons, with read noise. Its pixels are independent."""
-    photons = _specimen(scene, random) * log_uniform(random, 0.3, 3000)
+    photons = _specimen(scene, random) * log_uniform(random, 0.03, 3000)
     counts = _detected(photons, random, spread=random.choice([0, 0, 1]))
     read = log_uniform(random, 0.2, 6) * (random.random() < 0.75)
     return _stored(photons, counts + read * normal(random, counts.shape), random)

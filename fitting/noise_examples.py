@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from fields import blur, grey, normal, through_jpeg
+from fields import grey, normal, through_jpeg
 from numpy.random import Generator
 from pictures import Scenes, log_uniform
 from scipy.ndimage import correlate1d
@@ -12,11 +12,12 @@ from simulators import Pair, Pictures, crop_phone, simulate
 from pcadenoise.noise import cells
 from pcadenoise.noise.brightness import curve_through
 from pcadenoise.noise.jpeg import quantiser_step
+from pcadenoise.noise.local import without_still_detail
 from pcadenoise.noise.network import SHIFTS
 from pcadenoise.noise.stabiliser import Stabiliser
 
 SIDES = {32: 0.07, 64: 0.13, 128: 0.55, 192: 0.19, 256: 0.06}
-REAL_SHARE = 0.07
+REAL_SHARE, STACK_SHARE = 0.07, 0.12
 WHITE_KINDS = ("white", "clipped", "wide-field")
 CLEAN_KINDS = ("clean", "jpeg")
 UNKNOWN = -100  # the label that PyTorch's losses pass over
@@ -30,8 +31,6 @@ def draw_example(scenes: Scenes, phones: list[Pictures], random: Generator) -> d
     labels = [pair.kind in WHITE_KINDS, SHIFTS.index(_shift(pair))]
     is_compressed = pair.kind in ("jpeg", "camera", "coloured", "phone") and _is_whole(pair.noisy)
     step = quantiser_step(pair.noisy[None].astype(np.uint8)) if is_compressed else 0
-    if random.random() < 0.08 and not step:
-        pair, labels[1] = _as_difference(pair, random), UNKNOWN
     pair = _with_defects(pair, random)
     span = float(np.ptp(pair.noisy))
     if not span:
@@ -42,13 +41,17 @@ def draw_example(scenes: Scenes, phones: list[Pictures], random: Generator) -> d
         pair, labels = stable, [UNKNOWN, UNKNOWN]
 
     low, high = float(pair.noisy.min()), float(pair.noisy.max())
-    measured = cells.Cells.of(pair.noisy[None], low, high)
+    if is_difference := random.random() < STACK_SHARE:
+        pair, labels[1], step = _as_difference(pair, random), UNKNOWN, 0
+    gaps = random.random(pair.noisy.shape) < random.uniform(0, 0.35) if random.random() < 0.02 else False
+    measured = cells.Cells.of(np.where(gaps, np.nan, pair.noisy)[None], low, high)
     unit = measured.typical_power()
     power, variances, balance = _true_noise((pair.noisy - pair.clean) / (high - low), measured.power[0])
+    variances *= measured.live[0, ..., None]
     power = np.concatenate([power, variances[..., None]], -1) * (JPEG_REMOVABLE if pair.kind == "jpeg" else 1)
     floor = negligible / span**2 / unit + 1e-5
     return {
-        "features": measured.features(unit, step / span, measured.live.size)[0].astype(np.float16),
+        "features": measured.features(unit, step / span, measured.live.size, is_difference)[0].astype(np.float16),
         "log_power": np.log(power / unit + floor).astype(np.float16),
         "balance": balance.astype(np.float16),
         "log_floor": np.float32(np.log(floor)),
@@ -79,10 +82,11 @@ def _shift(pair: Pair) -> str:
 
 def _as_difference(pair: Pair, random: Generator) -> Pair:
     """As two slices of a stack are shown to the network: without the detail that they share."""
-    moved = np.roll(pair.clean, random.integers(-2, 3, 2), (0, 1))
-    clean = blur(pair.clean, 5) + (pair.clean - moved) * random.uniform(0, 0.7)
-    noise = pair.noisy - pair.clean
-    return Pair(clean, clean + noise * random.choice([-1, 1]), pair.kind)
+    change = np.roll(pair.clean, random.integers(-2, 3, 2), (0, 1)) - pair.clean
+    clean = pair.clean + change * np.clip(random.uniform(-0.4, 1.5), 0, 1)
+    noisy = clean + np.roll(pair.noisy - pair.clean, (6, 7), (0, 1))  # far enough to be independent
+    stacks = np.array([[pair.clean, clean], [pair.noisy, noisy]])
+    return Pair(*without_still_detail(stacks).astype(np.float32), pair.kind)
 
 
 def _with_defects(pair: Pair, random: Generator) -> Pair:

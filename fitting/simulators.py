@@ -57,21 +57,22 @@ def clipped_white(scene: np.ndarray, random: Generator) -> Pictures:
 
 def coloured(scene: np.ndarray, random: Generator) -> Pictures:
     """Gaussian noise with any spectrum, which may vary with brightness and place, and be compressed afterwards."""
-    is_white = random.random() < 0.3  # then it varies with place, or is compressed
+    is_white = random.random() < 0.22  # then it varies with place, or is compressed
     noise = normal(random, scene.shape) if is_white else coloured_noise(random, scene.shape)
     if random.random() < 0.35:  # film grain is much the same in each channel
         noise = noise[..., :1] + noise * random.uniform(0, 0.7)
-    if random.random() < 0.35:
+    if random.random() < 0.25:
         noise = noise * _by_brightness(scene, random)
-    varies = random.random() < (0.5 if is_white else 0.25)
+    varies = random.random() < (0.5 if is_white else 0.15)
     if varies:
-        noise = noise * np.exp(random.uniform(0.25, 0.7) * smooth_field(random, scene.shape, random.uniform(60, 200)))
+        field = smooth_field(random, scene.shape, random.uniform(60, 300))
+        noise = noise * np.exp(random.uniform(0.2, 0.65) * (field - field.mean()) / field.std())
     if not is_white and random.random() < 0.08:  # deep data
         scene = blur(scene, random.uniform(1.5, 4))
         return scene, scene + noise / noise.std() * log_uniform(random, 0.05, 3)
     noisy = scene + noise / noise.std() * log_uniform(random, 3, 40)
     if (is_white and not varies) or random.random() < 0.2:
-        return scene, through_jpeg(noisy, random, random.uniform(60, 96))
+        return scene, through_jpeg(noisy, random, random.uniform(60, 94))
     return scene, to_bytes(noisy) if random.random() < 0.5 else noisy
 
 
@@ -79,11 +80,11 @@ def coloured(scene: np.ndarray, random: Generator) -> Pictures:
 KINDS: dict[str, tuple[Callable[[np.ndarray, Generator], Pictures], float, float]] = {
     "clean": (untouched, 0.13, 0.45),
     "jpeg": (jpeg, 0.10, 0.25),
-    "white": (white, 0.10, 0.5),
+    "white": (white, 0.12, 0.5),
     "clipped": (clipped_white, 0.05, 0.4),
-    "coloured": (coloured, 0.14, 0.5),
-    "developed": (cameras.developed, 0.09, 0.12),
-    "camera": (cameras.in_camera_jpeg, 0.16, 0.15),
+    "coloured": (coloured, 0.15, 0.5),
+    "developed": (cameras.developed, 0.07, 0.12),
+    "camera": (cameras.in_camera_jpeg, 0.15, 0.15),
     "wide-field": (instruments.wide_field, 0.06, 1),
     "scanning": (instruments.scanning, 0.09, 1),
     "ct": (instruments.tomography, 0.08, 1),

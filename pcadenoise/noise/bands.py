@@ -34,9 +34,8 @@ def fit_bands(blocks: Blocks, low: Array, high: Array) -> NoiseModel:
     count = usable.sum(axis=1).mean() * detail.shape[-1] / blocks.redundancy
     if count < ROWS_PER_BAND * GROUP and len(noisy) > GROUP / 2:
         detail = blocks.coefficients[noisy][..., 1:]
-        power, count = _power_beyond_components(
-            detail, usable.sum(axis=1).mean() * detail.shape[-1] / blocks.redundancy
-        )
+        count = usable.sum(axis=1).mean() * detail.shape[-1] / blocks.redundancy
+        power, count = _power_beyond_components(detail, count)
     else:
         groups = np.array_split(detail, math.ceil(len(noisy) / np.clip(count // ROWS_PER_BAND, 1, GROUP)))
         power = np.concatenate([_unexplained_power(group, count) for group in groups])

@@ -57,7 +57,9 @@ def fit_curve(bins: Bins, darkest: float, brightest: float, least: float = 0) ->
     fitted = np.log(on_line) + departures
     weights = errors**-2
     from_level = fitted - np.average(fitted, weights=weights)
-    if np.sum(weights * from_level**2) < 2 * DOUBT**2 or np.sqrt(bins.mean(from_level**2)) < LEAST_SPREAD:
+    # Under shot noise the bright parts count in full, however rare: they are what the picture is of.
+    spread = max(np.sqrt(bins.mean(from_level**2)), np.log(on_line).std() * (slope > 0))
+    if np.sum(weights * from_level**2) < 2 * DOUBT**2 or spread < LEAST_SPREAD:
         return None
     # The first knot is where a rising line leaves zero, since the transform bends most sharply there.
     start = np.clip((LEAST_VARIANCE - intercept) / slope, 0, 0.99 * place[0]) if slope > 0 else 0
@@ -82,8 +84,8 @@ def curved_model(sigmas: Array, curves: dict[int, tuple[Array, Array]]) -> Noise
     """The model in which some channels have a curve of variance against brightness, and the rest are level."""
     if not curves:
         return NoiseModel.white(sigmas, len(sigmas))
-    brightness = np.outer(np.arange(KNOTS), np.where(sigmas > 0, sigmas, 1))
-    levels = np.tile(sigmas, (KNOTS, 1))
+    count = len(next(iter(curves.values()))[0])
+    brightness, levels = np.outer(np.arange(count), np.where(sigmas > 0, sigmas, 1)), np.tile(sigmas, (count, 1))
     for channel, (knots, variances) in curves.items():
         brightness[:, channel], levels[:, channel] = knots, np.sqrt(variances)
     return NoiseModel(brightness, levels, sigmas)

@@ -42,7 +42,7 @@ class Cells:
             means = mean_without_gaps(samples)
         planes = to_planes(samples - means[..., None])
         waves = to_waves(planes)
-        shapes = [*clipped, repeats, *_burstiness(planes, waves), *np.moveaxis(diagonal_balance(waves), -1, 0)]
+        shapes = [*clipped, repeats, *_burstiness(planes, waves), *np.moveaxis(3 * diagonal_balance(waves), -1, 0)]
         if len(planes) > 1:
             shapes.append(_likeness(waves))
         return cls(*(np.moveaxis(each, 0, 3) for each in (means, band_power(waves), np.concatenate(shapes))))
@@ -57,13 +57,14 @@ class Cells:
         upper = self.power[self.live][:, 0] @ (BAND_SIZES > 8) / np.count_nonzero(BAND_SIZES > 8)
         return float(np.median(upper)) + ROUND_OFF if len(upper) else 1.0
 
-    def features(self, unit: float, jpeg_step: float, count: int) -> Array:
-        """(..., features), for data of which `count` cells were sampled."""
+    def features(self, unit: float, jpeg_step: float, count: int, is_difference: bool) -> Array:
+        """(..., features), for data of which `count` cells were sampled, perhaps as differences of slices."""
         grid = self.means.shape[:3]
         ratios = np.concatenate([self.power.reshape(*grid, -1), self.means**2, (1 - self.means) ** 2], -1) / unit
         logs = np.log(np.clip(ratios, math.exp(-LOG_REACH), math.exp(LOG_REACH))) / 3
         step = math.log(jpeg_step**2 / unit) / 3 if jpeg_step else 0
-        overall = [(math.log(unit) + 8) / 3, jpeg_step > 0, step, math.log(min(count, MOST_CELLS) / 50) / 2]
+        size = math.log(min(count, MOST_CELLS) / 50) / 2
+        overall = [(math.log(unit) + 8) / 3, jpeg_step > 0, step, size, 2 * is_difference]
         parts = [logs, 4 * self.means.clip(0, 1) - 2, self.shapes, np.broadcast_to(overall, (*grid, len(overall)))]
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
@@ -110,7 +111,8 @@ def diagonal_balance(waves: Array) -> Array:
     """
     _, rings, corners = _averaging()
     products = waves[..., : -SIDE - 1] * waves[..., SIDE + 1 :] - waves[..., 1:-SIDE] * waves[..., SIDE:-1]
-    return _times(products, corners) / (_times(waves**2, rings) + ROUND_OFF) * (math.pi**2 / 8)
+    balance = _times(products, corners) / (_times(waves**2, rings) + ROUND_OFF) * (math.pi**2 / 8)
+    return balance.clip(-3, 3)  # one cell's strays beyond 1, and without bound if its ring is empty
 
 
 def _burstiness(planes: Array, waves: Array) -> list[Array]:

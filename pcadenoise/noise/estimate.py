@@ -18,15 +18,17 @@ from pcadenoise.noise.means import Shift
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.network import SHIFTS
 from pcadenoise.noise.pauses import with_pauses
-from pcadenoise.noise.sampling import finite_range, sample_windows
+from pcadenoise.noise.sampling import finite_range, sample_windows, thinned
 from pcadenoise.noise.spectrum import from_bands
 from pcadenoise.noise.stabiliser import Stabiliser
-from pcadenoise.noise.white import fit_white
+from pcadenoise.noise.white import fit_white, with_sparse_counts
 
 NARROWEST, WIDEST = 1e-140, 1e70  # ranges within which the powers that the estimate takes fit in float64
 MEASURABLE = 48**2  # positions; in fewer, the white floor cannot be found under the detail
+READ = 20 * 64**2  # positions that the network reads at the least; a stack's give half as many differences
 ONE_SCALE = 4  # three channels are colour if their ranges are within this ratio
-NEGLIGIBLE = 0.1  # noise that is this share of a typical cell's finest detail is not worth a pass
+NEGLIGIBLE = 0.1  # noise that is no more than this share of the power in any band is not worth a pass
+WHITE = 0.3  # noise that is this likely to be white is nearly so, and is better measured than judged
 SURE = 0.9  # a mean is moved only on such odds, since people measure from it
 
 
@@ -59,16 +61,17 @@ def _fit_group(windows: Array, ends: Array) -> NoiseModel:
     channels, is_picture = windows.shape[-1], windows.ndim == 4
     if ends[0] == ends[1]:
         return NoiseModel.white(0, channels)
-    step = quantiser_step(windows) / np.ptp(ends) if is_picture else 0.0
-    reading = Survey.of(windows, ends, step)
+    some = thinned(windows, max(READ, windows[..., 0].size // 4) * (1 if is_picture else 2))
+    step = quantiser_step(some) / np.ptp(ends) if is_picture else 0.0
+    reading = Survey.of(some, ends, step)
     found, live = reading.found, reading.cells.live
-    finest = (each[live][..., -1].sum(axis=-1) for each in (found.power * reading.survey.unit, reading.cells.power))
-    if not live.any() or (found.white < 0.5 and np.quantile(np.divide(*finest), 0.9) < NEGLIGIBLE):
+    if not live.any() or (found.white < WHITE and reading.noise_share() < NEGLIGIBLE):
         return NoiseModel.white(0, channels)
-    if found.white < 0.5:
-        model = _fit_spectrum(windows, reading)
+    if found.white < WHITE:
+        model = _fit_spectrum(some, reading)
     elif math.prod(windows.shape[:-1]) < MEASURABLE:
-        model = NoiseModel.white(np.sqrt(found.variances[live].mean(axis=0, dtype=float) * reading.unit), channels)
+        sigmas = np.sqrt(found.variances[live].mean(axis=0, dtype=float) * reading.unit)
+        model = with_sparse_counts(NoiseModel.white(sigmas, channels), windows)
     else:
         model = fit_white(windows)
     if is_picture and found.shifts[0] < 1 - SURE:

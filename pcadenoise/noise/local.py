@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.noise.cells import BAND_SIZES, SIDE, Cells, band_mean
+from pcadenoise.noise.cells import BAND_SIZES, ROUND_OFF, SIDE, Cells, band_mean
 from pcadenoise.noise.network import Prediction, predict
 from pcadenoise.noise.sampling import averaging
 from pcadenoise.noise.stabiliser import Stabiliser
@@ -42,7 +42,7 @@ class Survey:
         start = cls(curve, ends if curve is None else Stabiliser(*curve).forward(ends), jpeg_step)
         cells = start._measure(windows)
         start = replace(start, unit=cells.typical_power(), cells=cells.live.size)
-        found = start._predict(cells)
+        found = start._predict(cells, windows)
         live = cells.live if cells.live.any() else ~cells.live
         variances = band_mean(found.power[live])
         spread = float(np.log(variances.sum(axis=-1)).std())
@@ -59,7 +59,7 @@ class Survey:
         if min(space) < SIDE:
             short = [(0, max(0, SIDE - length)) for length in space]
             block = np.pad(block, [(0, 0)] * (block.ndim - 3) + short + [(0, 0)], "symmetric")
-        found = self._predict(self._measure(block[None]))
+        found = self._predict(self._measure(block[None]), block[None])
         assert self.variances is not None
         power = np.clip(found.power / self.variances[:, None], LEAST_POWER, MOST_POWER)
         both = np.concatenate([power, found.balance], axis=-1).mean(axis=0)
@@ -74,10 +74,11 @@ class Survey:
 
     def _measure(self, windows: Array) -> Cells:
         stable = self._stabiliser.forward(windows) if self._stabiliser else windows
-        return Cells.of(_without_still_detail(stable), *self.ends)
+        return Cells.of(without_still_detail(stable), *self.ends)
 
-    def _predict(self, cells: Cells) -> Prediction:
-        return predict(cells.features(self.unit, self.jpeg_step, self.cells), cells.means.shape[-1], self.context)
+    def _predict(self, cells: Cells, windows: Array) -> Prediction:
+        features = cells.features(self.unit, self.jpeg_step, self.cells, _is_stack(windows))
+        return predict(features, windows.shape[-1], self.context)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +94,16 @@ class Reading:
         """The variance, in the units of the samples that were read, that the network calls 1."""
         return float(self.survey.unit * np.ptp(self.survey.ends) ** 2)
 
+    def noise_share(self) -> float:
+        """The share of the power that is noise in the noisiest quarter of the cells, in the band where that is most."""
+        noise, power = (each[self.cells.live].sum(axis=-2) for each in (self.found.power, self.cells.power))
+        shares = np.sort(noise * self.survey.unit / (power + ROUND_OFF), axis=0)
+        return float(shares[3 * len(shares) // 4, BAND_SIZES > 8].max())
 
-def _without_still_detail(windows: Array) -> Array:
+
+def without_still_detail(windows: Array) -> Array:
     """Pictures with the noise of `windows`. Of a stack, differences of neighbouring slices on their blurred mean."""
-    if windows.ndim == 4 or windows.shape[1] == 1:
+    if not _is_stack(windows):
         return windows.reshape(-1, *windows.shape[-3:])
     from scipy.ndimage import gaussian_filter
 
@@ -105,3 +112,7 @@ def _without_still_detail(windows: Array) -> Array:
     if (gaps := np.isnan(mean)).any() and not gaps.all():
         mean[gaps] = mean[~gaps].mean()
     return gaussian_filter(mean, SHARED_WIDTH, truncate=3, axes=(1, 2)) + (first - second) / math.sqrt(2)
+
+
+def _is_stack(windows: Array) -> bool:
+    return windows.ndim == 5 and windows.shape[1] > 1

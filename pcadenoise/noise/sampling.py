@@ -42,6 +42,16 @@ def sample_windows(data: Tiled) -> Array:
     return wild_as_nan(np.stack(list(scheduler.get()(map(data.task_for, regions)))), data.no_data)
 
 
+def thinned(windows: Array, positions: int) -> Array:
+    """Evenly spread boxes from `windows`, with about this many positions; all of them if that would save little."""
+    count, *space, _ = windows.shape
+    if count * math.prod(space) < 1.25 * positions:
+        return windows
+    box = np.minimum(space, WINDOW[len(space)])
+    places = spread_over((count, *(space // box).tolist()), math.ceil(positions / box.prod()))
+    return np.stack([windows[item][*map(slice, box * place, box * place + box)] for item, *place in places])
+
+
 def finite_range(windows: Array) -> tuple[Array, Array]:
     """Each channel's least and greatest sample; 0 for a dead one."""
     summary = Summary.of(windows.reshape(-1, *windows.shape[-2:]))

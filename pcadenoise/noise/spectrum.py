@@ -16,7 +16,7 @@ from pcadenoise.noise.sampling import radial_frequencies
 def autocovariance(spectrum: Array, balance: Array | None, axes: range) -> Array:
     """`spectrum`, with its `axes` of frequency turned into lags. Lag 0 is in the centre."""
     even, odd = spectrum, None if balance is None else spectrum * balance
-    for axis in axes:
+    for axis in reversed(axes):
         cosines, sines = (waves.astype(spectrum.dtype) for waves in _waves(spectrum.shape[axis]))
         even = _along(axis, cosines, even)
         if odd is not None:
@@ -44,7 +44,8 @@ def smoothed(power: Array) -> Array:
 
 
 def _along(axis: int, matrix: Array, values: Array) -> Array:
-    return np.moveaxis(np.tensordot(matrix, values, (1, axis)), 0, axis)
+    before, after = values.shape[:axis], values.shape[axis + 1 :]
+    return (matrix @ values.reshape(*before, values.shape[axis], -1)).reshape(*before, -1, *after)
 
 
 def _waves(count: int) -> tuple[Array, Array]:

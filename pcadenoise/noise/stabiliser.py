@@ -40,9 +40,13 @@ class Stabiliser:
         """Stabilise noisy samples."""
         if samples.dtype.kind == "u" and samples.size > 2 * (top := int(samples.max(initial=0))):
             return self.forward(np.arange(top + 1)).take(samples)
-        piece = np.searchsorted(self._brightness, samples)
-        distance, level = samples - self._starts[piece], self._levels[piece]
-        return self._stable_starts[piece] + 2 * distance / (level + np.sqrt(level**2 + self._slopes[piece] * distance))
+        pieces = np.zeros(samples.shape, np.min_scalar_type(len(self._brightness)))
+        for knot in self._brightness:  # several times quicker than a search, whose branches noise makes unpredictable
+            pieces += samples > knot
+        piece = pieces.astype(np.intp)
+        distance, level = samples - self._starts.take(piece), self._levels.take(piece)
+        level += np.sqrt(level**2 + self._slopes.take(piece) * distance)
+        return self._stable_starts.take(piece) + 2 * distance / level
 
     def inverse(self, means: Array) -> Array:
         """The brightnesses whose noisy samples, once stabilised, have these means."""

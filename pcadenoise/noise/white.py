@@ -8,11 +8,12 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import eigen
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.noise.bands import fit_bands
-from pcadenoise.noise.brightness import Bins, curved_model, fit_curve, group_by_brightness
+from pcadenoise.noise.brightness import LEAST_VARIANCE, Bins, curved_model, fit_curve, group_by_brightness
 from pcadenoise.noise.defects import without_spikes, without_tones
 from pcadenoise.noise.floor import Bands, Floor, split_frequencies
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.sampling import ROUND_OFF, Blocks, finite_range
+from pcadenoise.noise.wild import PROBED
 
 BLOCK_SIDE = {1: 32, 2: 8, 3: 4}  # by axes of space
 CUBE_SIDE = 4  # cubes are small, and their bands do the work of a wide block
@@ -26,11 +27,28 @@ SAME_LEVEL = 0.08  # levels that differ by less are one level, measured several 
 
 def fit_white(windows: Array) -> NoiseModel:
     """The white model of `windows` (windows, *space, channels). Hum can only raise a signal's floor."""
-    model = _fit(windows)
+    model = with_sparse_counts(_fit(windows), windows)
     if windows.ndim > 3 or model.is_silent or model.channels > MAX_PICTURE_CHANNELS:
         return model
     quiet = without_tones(windows)
     return model if quiet is windows else min(model, _fit(quiet), key=lambda each: each.sigma)
+
+
+def with_sparse_counts(model: NoiseModel, windows: Array) -> NoiseModel:
+    """Samples that mostly sit at their least value, and vary no more than their noise, are counts too few to bin."""
+    rows = windows.reshape(-1, model.channels)
+    rows = rows[:: len(rows) // PROBED | 1]
+    if not model.is_uniform or np.mean(rows == np.fmin.reduce(rows)) < 0.5:
+        return model
+    low, high = finite_range(windows)
+    excess = np.nan_to_num(windows.reshape(-1, model.channels) - low)
+    variances, means = excess.var(axis=0), excess.mean(axis=0)
+    is_sparse = (np.mean(excess == 0, axis=0) > 0.5) & (variances < 2 * model.sigmas**2)
+    curves = {
+        at: (np.array([low[at], high[at]]), variances[at] * np.array([LEAST_VARIANCE, (high - low)[at] / means[at]]))
+        for at in np.flatnonzero(is_sparse).tolist()
+    }
+    return curved_model(np.where(is_sparse, np.sqrt(variances), model.sigmas), curves) if curves else model
 
 
 def _fit(windows: Array) -> NoiseModel:
