@@ -20,12 +20,13 @@ if TYPE_CHECKING:
 EXAMPLES = """\b
 Examples:
   pcadenoise compress photo.png -k 20
+  pcadenoise compress photo.png --quality 80
   pcadenoise compress photo.png --size 20k --preview check.png
   pcadenoise compress stacks/ -o archive/
   pcadenoise compress stack.tif --within-noise 0.5 -o stack.zarr
 """
 EXTENSION = ".pcaz"
-RATES = ("k", "variance", "psnr", "size", "max_error", "within_noise")
+RATES = ("k", "variance", "quality", "psnr", "size", "max_error", "within_noise")
 PREVIEW_JPEG_QUALITY = 98  # at the source's quality, a preview would show JPEG's loss rather than ours
 
 
@@ -34,6 +35,7 @@ PREVIEW_JPEG_QUALITY = 98  # at the source's quality, a preview would show JPEG'
     "-k", type=options.RANK, help="Keep this many components of the patches; auto keeps those above the noise."
 )
 @click.option("--variance", type=float, metavar="SHARE", help="Keep enough components for this share, such as 0.99.")
+@click.option("--quality", type=float, metavar="Q", help="For photos, from 0 to 100; at 80 the loss is hard to see.")
 @click.option("--psnr", type=float, metavar="DB", help="The least PSNR of the decoded samples.")
 @click.option("--size", metavar="BYTES", help="The largest file size, such as 20000 or 200k.")
 @click.option("--max-error", type=float, metavar="E", help="The largest error of any sample; 0 is lossless.")
@@ -60,8 +62,8 @@ def compress(
 ) -> None:
     """Write a compressed .pcaz file or, with -o NAME.zarr, a compressed Zarr store.
 
-    Give at most one of -k, --variance, --psnr, --size, --max-error and --within-noise. With none, an 8-bit colour
-    photo gets 40 dB, and everything else is lossless.
+    Give at most one of -k, --variance, --quality, --psnr, --size, --max-error and --within-noise. With none, an
+    8-bit colour photo gets 40 dB, and everything else is lossless.
     """
     from pcadenoise import io
     from pcadenoise.jobs.compress import compression_pipeline

@@ -3,9 +3,11 @@
 With NUMBA_BOUNDSCHECK=1 a pointer stays a flat array, so that the tests can check every index.
 """
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
+from llvmlite import ir
 from numba import extending, types
 
 from pcadenoise.core.compiled import CHECKS_BOUNDS
@@ -17,13 +19,70 @@ intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic  # callers 
 @intrinsic
 def pointer(_: Any, array: Any) -> Any:
     """To the start of a contiguous array, which the caller must keep alive."""
-    if array.layout != "C":
-        return None
-    flat = array.copy(ndim=1) if CHECKS_BOUNDS else types.CPointer(array.dtype)
+    return _flat(array)(array), lambda context, builder, _, arguments: _start(context, builder, array, arguments[0])
+
+
+@intrinsic
+def pointers(_: Any, arrays: Any) -> Any:
+    """The same for each of a tuple."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if CHECKS_BOUNDS:
-            return context.compile_internal(builder, lambda whole: whole.reshape(-1), signature, arguments)
-        return context.make_array(array)(context, builder, arguments[0]).data
+        starts = [
+            _start(context, builder, kind, builder.extract_value(arguments[0], at)) for at, kind in enumerate(arrays)
+        ]
+        return context.make_tuple(builder, signature.return_type, starts)
 
-    return flat(array), emit
+    return types.Tuple([*map(_flat, arrays)])(arrays), emit
+
+
+def _flat(array: Any) -> Any:
+    assert array.layout == "C"
+    return array.copy(ndim=1) if CHECKS_BOUNDS else types.CPointer(array.dtype)
+
+
+def _start(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    if CHECKS_BOUNDS:
+        return context.compile_internal(builder, lambda whole: whole.reshape(-1), _flat(kind)(kind), [array])
+    return context.make_array(kind)(context, builder, array).data
+
+
+def _chooser(comparison: str) -> Callable[..., int]:
+    """`min` or `max` of two integers. numba compiles its own anew for each pair of types, and for each literal."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.icmp_signed(comparison, *arguments), *arguments)
+
+    return intrinsic(lambda _, one, other: (types.int64(types.int64, types.int64), emit))
+
+
+least, greatest = _chooser("<"), _chooser(">")
+
+
+@intrinsic
+def bit_length(_: Any, number: Any) -> Any:
+    """Of an integer that is not negative."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(arguments[0].type(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
+
+    return types.int64(types.int64), emit
+
+
+def vector_at(context: Any, builder: Any, kind: Any, start: Any, index: Any, length: int) -> Any:
+    """In an intrinsic: the address of `length` entries from `index` on, of a pointer `start` of numba type `kind`."""
+    if CHECKS_BOUNDS:
+        last = builder.add(index, index.type(length - 1))
+        context.get_function(operator.getitem, kind.dtype(kind, types.int64))(builder, (start, last))
+        start = context.make_array(kind)(context, builder, start).data
+    vector = ir.VectorType(context.get_value_type(kind.dtype), length)
+    return builder.bitcast(builder.gep(start, [index]), vector.as_pointer())
+
+
+def shuffled(builder: Any, vector: Any, order: Iterable[int]) -> Any:
+    places = list(order)
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(places))(places))
+
+
+def repeated(builder: Any, value: Any, length: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, length)(None), value, ir.IntType(32)(0))
+    return shuffled(builder, first, [0] * length)

@@ -74,6 +74,9 @@ class Reader:
         self.position += count
         return self._content[self.position - count : self.position]
 
+    def since(self, position: int) -> bytes:
+        return self._content[position : self.position]
+
     def rest(self) -> bytes:
         return self.take(len(self._content) - self.position)
 

@@ -1,6 +1,7 @@
 """The decorator for hot loops. Importing this imports numba, which is slow: do so only where a kernel is needed."""
 
 import functools
+import gc
 import logging
 import zlib
 from collections.abc import Callable
@@ -9,12 +10,14 @@ from typing import Any, TypeVar, cast, overload
 
 import llvmlite.binding
 import numba
+from numba import extending
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SETTINGS: Any = numba.config  # from the NUMBA_ environment variables
 CHECKS_BOUNDS = bool(_SETTINGS.BOUNDSCHECK)
+
 
 _COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _UNCOUNTED: dict[str, Any] = {"_nrt": False}
@@ -63,25 +66,38 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
 
 
+def shared(function: Function) -> Function:
+    """The same for one that Python calls too, on whole arrays."""
+    return cast(Function, extending.register_jitable(forceinline=True, **_COMMON)(function))
+
+
 @functools.cache
 def _fingerprint(subpackage: str) -> int:
     sources = sorted((Path(__file__).parents[1] / subpackage).rglob("*.py"))
     return zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
 
-class _Announcer(event.Listener):
-    """Logs, once, that one of our kernels was not in the cache."""
+class _Listener(event.Listener):
+    """Logs, once, that one of our kernels was not in the cache, and pauses the garbage collector for it."""
 
     announced = False
+    paused_for: object = None  # collecting would take a tenth of the time of compiling
 
     def on_start(self, started: event.Event) -> None:
-        is_ours = str(started.data["dispatcher"].py_func.__module__).startswith("pcadenoise.")
-        if is_ours and not self.announced:
+        dispatcher = started.data["dispatcher"]
+        if not str(dispatcher.py_func.__module__).startswith("pcadenoise."):
+            return
+        if not self.announced:
             self.announced = True
             logging.getLogger("pcadenoise").warning("Compiling for this processor, once; later runs start at once.")
+        if gc.isenabled():
+            self.paused_for = dispatcher
+            gc.disable()
 
-    def on_end(self, _: event.Event) -> None:
-        """Nothing is said when compiling ends."""
+    def on_end(self, ended: event.Event) -> None:
+        if ended.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Listener())

@@ -1,5 +1,6 @@
 """Compress to a number of components, a quality, a size or an error bound."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
@@ -14,6 +15,8 @@ from pcadenoise.stages.noise import EstimateNoise
 from pcadenoise.stages.patches import PatchSize
 from pcadenoise.stages.projection import BasisChoice, Truncate, fitting_stages
 
+MOST_JOINED_VALUES = 2**14  # in a frame; a larger one is worth a tile of its own
+
 
 @dataclass(frozen=True)
 class _DenoiseFirst(Stage):
@@ -27,6 +30,20 @@ class _DenoiseFirst(Stage):
         metadata = (record if isinstance(run.given, Data) else run.source).metadata
         cleaned = record.replace(samples=cast(LazySamples, record.samples).persist(), metadata=metadata)
         return replace(Run.of(cleaned), given=run.given, measures=done.measures)
+
+
+@dataclass(frozen=True)
+class _JoinFrames(Stage):
+    """Let many small frames share a tile, since each tile has its cost in time and bytes."""
+
+    def __call__(self, run: Run) -> Run:
+        from pcadenoise.codec.container.header import joined
+
+        layout = joined(run.layout)
+        if layout == run.layout or run.data.channels * math.prod(layout.space[1:]) > MOST_JOINED_VALUES:
+            return run
+        fresh = Run.of(run.source, lay_out=lambda *_: layout)
+        return replace(run, layout=layout, data=fresh.data, alpha=fresh.alpha)
 
 
 def compression_pipeline(
@@ -51,6 +68,8 @@ def compression_pipeline(
     elif patch is not None or basis is not None:
         option = "patch" if basis is None else "basis"
         raise OptionError(f"{option} goes with k or variance; the other rates choose their patches region by region")
+    elif encode.quality is None:
+        steps.append(_JoinFrames())
     return Pipeline([*steps, encode, *stages])
 
 
@@ -59,6 +78,7 @@ def compress(
     *,
     k: int | Literal["auto"] | None = None,
     variance: float | None = None,
+    quality: float | None = None,
     psnr: float | None = None,
     size: int | str | None = None,
     max_error: float | None = None,
@@ -79,10 +99,12 @@ def compress(
         Keep the top `k` components of the patches, or those that stand above the noise.
     variance : float, optional
         Keep enough components for this share of the variance.
+    quality : float, optional
+        For photos, from 0 to 100, spent where people look; at 80 the loss is hard to see.
     psnr : float, optional
         At least so many dB, and at most 0.2 more.
     size : int or str, optional
-        At most so many bytes (or "200k"), and at least 95% of them.
+        At most so many bytes (or "200k"), and at least 95% of them. A photo's are spent as with `quality`.
     max_error : float, optional
         No sample is further than this from its source; 0 is lossless.
     within_noise : float, optional
@@ -109,5 +131,6 @@ def compress(
     True
     """
     rate: dict[str, Any] = {"psnr": psnr, "size": size, "max_error": max_error, "within_noise": within_noise}
+    rate["quality"] = quality
     pipeline = compression_pipeline(k=k, variance=variance, patch=patch, basis=basis, denoise=denoise, **rate)
     return pipeline.run(data, channel_axis=channel_axis).encoded.to_bytes()

@@ -23,7 +23,14 @@ SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**1
 
 @dataclass(frozen=True)
 class Quantise(Stage):
-    """Quantise the basis and the scores, as coarsely as costs 1 dB beyond the projection."""
+    """Quantise the basis and the scores, as coarsely as costs 1 dB beyond the projection.
+
+    Examples
+    --------
+    >>> steps = [pca.stages.Patches(4), pca.stages.Fit(), pca.stages.Truncate(3), pca.stages.Quantise()]
+    >>> pca.Pipeline(steps).run(np.tri(32)).scores.shape
+    (8, 8, 3)
+    """
 
     def __call__(self, run: Run) -> Run:
         from pcadenoise.codec.rate.projection import Projection, compress_projection
@@ -44,12 +51,25 @@ class Quantise(Stage):
 
 @dataclass(frozen=True)
 class Encode(Stage):
-    """Make the .pcaz file: at the rate given; else of the scores, or at the default rate."""
+    """Make the .pcaz file: at the rate given; else of the scores, or at the default rate.
+
+    Parameters
+    ----------
+    psnr, size, max_error, within_noise, quality : optional
+        At most one, as in `pcadenoise.compress`. `within_noise` needs an earlier `EstimateNoise`.
+
+    Examples
+    --------
+    >>> run = pca.Pipeline([pca.stages.Encode(max_error=0)]).run(np.eye(32))
+    >>> run.measures["bytes"] == len(run.encoded.to_bytes())
+    True
+    """
 
     psnr: float | None = None
     size: int | str | None = None
     max_error: float | None = None
     within_noise: float | None = None
+    quality: float | None = None
 
     def __post_init__(self) -> None:
         check_one_rate(**vars(self))
@@ -59,6 +79,8 @@ class Encode(Stage):
             check_number("max_error", self.max_error)
         if self.within_noise is not None:
             check_number("within_noise, a share of the noise,", self.within_noise, 0, 1)
+        if self.quality is not None:
+            check_number("quality", self.quality, 0, 100)
         if self.size is not None:
             parse_size(self.size)
 
@@ -70,13 +92,15 @@ class Encode(Stage):
         return run.measured(bytes=size, ratio=raw / size, **compressed.errors.measures(run.summary.peak))
 
     def _compressed(self, run: Run) -> "Compressed":
-        from pcadenoise.codec.rate.photos import compress_by_default
+        from pcadenoise.codec.rate.photos import compress_at_quality, compress_at_size, compress_by_default
         from pcadenoise.codec.tiles.tolerance import Tolerance
 
         if self.psnr is not None:
             return _compressor(run).at_psnr(float(self.psnr))
         if self.size is not None:
-            return _compressor(run).at_size(parse_size(self.size))
+            return compress_at_size(_compressor(run), parse_size(self.size))
+        if self.quality is not None:
+            return compress_at_quality(_compressor(run), float(self.quality))
         if self.max_error is not None:
             return _compressor(run).within(float(self.max_error))
         if self.within_noise is not None:

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from pcadenoise.codec.entropy.contexts import DIRECT, PLAIN
+from pcadenoise.codec.entropy.features import DIRECT, PLAIN
 from pcadenoise.codec.entropy.stream import Stream
 from pcadenoise.codec.tiles.analysis import Analysis
 from pcadenoise.codec.tiles.components import Components
-from pcadenoise.codec.tiles.planes import read_fields, read_planes
+from pcadenoise.codec.tiles.planes import Transform, read_planes, write_planes
 from pcadenoise.codec.tiles.scale import code_of, step_of
 from pcadenoise.codec.transform.bases import Rotation
 from pcadenoise.codec.transform.learning import Patches, learn_rotations
-from pcadenoise.codec.transform.quantiser import Source, quantise_untransformed
-from pcadenoise.codec.transform.trellis import NEXT_STATE, STEADY_PRICES
+from pcadenoise.codec.transform.quantiser import STEADY_PRICE, quantise_untransformed
+from pcadenoise.codec.transform.trellis import NEXT_STATE
 from pcadenoise.codec.wire import Reader, numbers, packed, signed
 
 
@@ -40,10 +40,22 @@ def test_the_entropy_coder_is_near_the_entropy(sigma):
     assert bits <= 8 * len(content) / levels.size < 1.04 * bits
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_any_integers_come_back_from_a_stream(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(1, [6, 2500])
+    planes = (rng.choice([-1, 0, 1], (3, *shape)) * (2 ** rng.uniform(0, 25, (3, *shape)) - 1)).astype(np.int32)
+    planes[:, :, : shape[1] // 2] //= 2**22
+    writer = Stream()
+    for plane in planes:
+        writer.write_plane(plane, PLAIN)
+    reader = Stream(writer.finish())
+    assert all(np.array_equal(reader.read_plane(*shape, PLAIN), plane) for plane in planes)
+
+
 def test_the_trellis_follows_its_states_and_beats_rounding():
     scores = np.random.default_rng(1).normal(0, 20, (100, 500)).astype(np.float32)
-    levels, stream = np.zeros(scores.shape, np.int32), Stream()
-    quantise_untransformed(Source.of(scores, 1, STEADY_PRICES), levels)
+    levels, stream = quantise_untransformed(scores, STEADY_PRICE), Stream()
     state = 0
     for level in np.abs(levels[0]):
         assert level == 0 or level % 2 == state % 2
@@ -53,15 +65,17 @@ def test_the_trellis_follows_its_states_and_beats_rounding():
     rounded.write_plane(np.rint(scores / 2), PLAIN)
     extra_bits = 8 * (len(stream.finish()) - len(rounded.finish())) / levels.size
     rounding_error = 2**2 / 12 * 4**-extra_bits  # at the trellis's size
-    assert 10 * np.log10(rounding_error / np.mean((scores - levels) ** 2)) > 0.7
+    assert 10 * np.log10(rounding_error / np.mean((scores - levels) ** 2)) > 0.9
 
 
 @pytest.mark.parametrize("shape", [(70, 93), (1, 3001), (3, 200), (130, 2), (4, 4)])
 def test_planes_come_back_within_the_step_and_as_the_encoder_saw_them(shape):
     walk = np.random.default_rng(2).normal(0, 300, (2, *shape)).cumsum(axis=1).cumsum(axis=2).astype(np.float32)
     quantised, stream = Analysis(walk).quantise(1), Stream()
-    quantised.write(stream)
-    decoded = read_planes(Stream(stream.finish()), *read_fields(Reader(quantised.fields()), *shape), count=2)
+    write_planes(stream, quantised.transform.geometry, quantised.planes)
+    decoded = read_planes(
+        Stream(stream.finish()), Transform.read(Reader(quantised.transform.fields()), *shape), count=2
+    )
     assert np.array_equal(decoded.values, quantised.values)
     assert np.mean((decoded.values - walk) ** 2) < 0.5
 
@@ -69,7 +83,7 @@ def test_planes_come_back_within_the_step_and_as_the_encoder_saw_them(shape):
 def test_a_planted_turn_of_the_basis_is_learned():
     scores = np.random.default_rng(3).normal(0, [5, 40, 9, 2, 1, 1, 1, 1], (500, 1, 8)).astype(np.float32)
     Rotation(1, 3, 1, 3, -12).apply(scores.T)
-    assert learn_rotations([Patches((0, 3), (np.zeros(500), np.arange(500)), scores)]) == [Rotation(1, 3, 1, 3, 12)]
+    assert learn_rotations([Patches((0, 3), scores)]) == [Rotation(1, 3, 1, 3, 12)]
 
 
 @pytest.mark.parametrize("among_samples", [False, True])

@@ -34,6 +34,13 @@ def test_full_rank_costs_no_more_than_rounding(photo):
     assert np.abs(pca.decompress(pca.compress(floats, k=192)) - floats).max() <= np.spacing(np.float32(1))
 
 
+def test_a_smaller_k_gives_a_smaller_file_and_a_larger_error(photo):
+    ks = (1, 2, 20, 21, 60, 61, 100, 120, 140, 155, 170, 185, 192)
+    runs = [compression_pipeline(k=k).run(photo[100:228, 180:308]).measures for k in ks]
+    assert (np.diff([each["bytes"] for each in runs]) > 0).all()
+    assert (np.diff([each["mse"] for each in runs]) < 0).all()
+
+
 def test_a_share_of_variance_picks_k(photo):
     measures = compression_pipeline(variance=0.99).run(photo).measures
     assert 0.005 < measures["variance_lost"] / measures["variance_total"] <= 0.01

@@ -74,6 +74,13 @@ def test_within_noise_follows_each_channel_of_a_signal():
     assert 8 * len(blob) / data.size < 3
 
 
+def test_within_noise_keeps_small_dim_frames_between_bright_ones():
+    light = np.broadcast_to(np.resize([9000, 9000, 4], 300)[:, None, None], (300, 6, 6))
+    counts = np.random.default_rng(2).poisson(light).astype("u2")
+    errors = (back(pca.Data(counts, "RYX"), within_noise=0.5) - counts.astype(float)) / np.sqrt(light)
+    assert rms(errors[2::3]) <= 0.5
+
+
 def test_within_noise_leaves_what_has_no_noise(photo):
     labels = np.kron(photo[:9, :9, 0], np.ones((11, 11), "u2"))
     assert np.array_equal(back(labels, within_noise=0.5), labels)

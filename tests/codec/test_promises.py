@@ -189,6 +189,22 @@ def test_typed_decimals_cost_no_more_than_their_integers():
     assert size < 1.05 * round_trip(integers.astype("i2"), max_error=0)[1]
 
 
+@pytest.mark.parametrize(
+    ("axes", "frame"), [("TYX", (5, 5)), ("RYX", (5, 5)), ("RYXS", (4, 6, 3)), ("RT", (9,)), ("TZYX", (2, 3, 4))]
+)
+def test_many_small_frames_share_tiles_and_keep_their_promises(axes, frame):
+    data = pca.Data(smooth_and_noisy((700, *frame), "u2"), axes, alpha="S" in axes)
+    run = compression_pipeline(max_error=300).run(data)
+    assert len(run.encoded.spans) == 1
+    assert np.abs(run.encoded.record().samples[333:340] - data.samples[333:340].astype(int)).max() <= 300
+    assert np.array_equal(round_trip(data)[0], data.samples)
+    assert (
+        40
+        <= compression_pipeline(psnr=40).run(data).measures["psnr"]
+        <= psnr(data, round_trip(data, psnr=40)[0]) + 1e-9
+    )
+
+
 def test_very_many_channels():
     data = smooth_and_noisy((30, 1500))
     assert 35 <= psnr(data, round_trip(data, channel_axis=-1, psnr=35)[0]) <= 35.2
@@ -230,6 +246,8 @@ def test_sizes_as_text():
         ({"max_error": -1}, "max_error"),
         ({"size": "large"}, "200k"),
         ({"size": 0}, "size"),
+        ({"quality": 101}, "quality"),
+        ({"quality": 80, "size": 900}, "each set the rate"),
         ({"psnr": 30, "patch": 4}, "patch goes with k"),
     ],
 )

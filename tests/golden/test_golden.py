@@ -57,7 +57,7 @@ def test_a_golden_files_metadata_are_still_written_whole(name, tmp_path):
 
 def test_the_golden_files_use_every_method():
     tiles = [parts_of((HERE / f"{name}.pcaz").read_bytes())[2] for name in EXPECTED if not EXPECTED[name][3]]
-    assert {Reader(tile).number() // 2 for tile in tiles} >= set(Method) - {Method.VARYING}
+    assert {Reader(tile).number() // 2 for tile in tiles} >= set(Method) - {Method.VARYING, Method.WEIGHTED}
 
 
 def test_another_processor_decodes_the_same_bits(elsewhere):

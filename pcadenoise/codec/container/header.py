@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from pcadenoise.codec.container.metadata import encode_metadata, read_metadata
 from pcadenoise.codec.tiles.decoding import Shared
 from pcadenoise.codec.tiles.patchwise import PatchBasis
 from pcadenoise.codec.tiles.scale import Scale
+from pcadenoise.codec.tiles.stacking import SMALL_FRAME
 from pcadenoise.codec.wire import Reader, numbers, require, string
 from pcadenoise.core.arrays import Shape
 from pcadenoise.core.data import MAX_AXES
@@ -18,10 +19,18 @@ from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import Layout
 
 DTYPES = ("b1", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8")
-MODES = ("lossless", "max_error", "psnr", "size", "noise", "k")
+MODES = ("lossless", "max_error", "psnr", "size", "noise", "k", "quality")
 MOST_SAMPLES = 2**44
 MOST_TILE_VALUES = 2**23
-BIG_ENDIAN, RECORD, ALPHA, HAS_SCALE, HAS_BASIS = (1 << bit for bit in range(5))
+BIG_ENDIAN, RECORD, ALPHA, HAS_SCALE, HAS_BASIS, JOINED = (1 << bit for bit in range(6))
+
+
+def joined(layout: Layout) -> Layout:
+    """The layout in which small frames share tiles, because their last axis of positions counts as space."""
+    if not layout.batch or layout.batch_axes[-1] > layout.space_axes[0] or math.prod(layout.space) > SMALL_FRAME:
+        return layout
+    *batch, frames = layout.batch_axes
+    return replace(layout, batch_axes=tuple(batch), space_axes=(frames, *layout.space_axes), time_axis=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +47,8 @@ class Header:
 
     @functools.cached_property
     def layout(self) -> Layout:
-        return Layout.of(self.shape, self.axes)
+        layout = Layout.of(self.shape, self.axes)
+        return layout if len(self.tile) == len(layout.space) else joined(layout)
 
     @property
     def tile_counts(self) -> Shape:
@@ -53,6 +63,7 @@ class Header:
         shared = self.shared
         flags = BIG_ENDIAN * (self.dtype.str[0] == ">") + RECORD * self.is_record + ALPHA * shared.alpha
         flags += HAS_SCALE * bool(shared.scale) + HAS_BASIS * bool(shared.basis)
+        flags += JOINED * (self.layout != Layout.of(self.shape, self.axes))
         # Most small files are one tile, whose sides then take a byte each.
         tile = (side * (side < extent) for side, extent in zip(self.tile, self.layout.space, strict=True))
         return b"".join(
@@ -67,7 +78,7 @@ class Header:
 
     @classmethod
     def read(cls, reader: Reader) -> "Header":
-        flags = reader.number(2 * HAS_BASIS - 1)
+        start, flags = reader.position, reader.number((2 * JOINED if reader.version > 1 else JOINED) - 1)
         mode, kind = divmod(reader.number(len(DTYPES) * len(MODES) - 1), len(DTYPES))
         dtype, setting = np.dtype(DTYPES[kind]), reader.string()
         axes = "".join(chr(reader.number(0xD7FF, 32)) for _ in range(reader.number(MAX_AXES, 1)))
@@ -81,6 +92,9 @@ class Header:
         alpha = bool(flags & ALPHA)
         require(layout and layout.channels > alpha, "its axes make no sense")
         assert layout
+        if flags & JOINED:
+            require(joined(layout) != layout, "it has no frames to join")
+            layout = joined(layout)
         tile = tuple(reader.number(extent) or extent for extent in layout.space)
         require(math.prod(tile) * layout.channels <= MOST_TILE_VALUES, "its tiles are over the size limit")
         metadata, channels = read_metadata(reader), layout.channels - alpha
@@ -88,4 +102,6 @@ class Header:
         basis = PatchBasis.read(reader, tile, channels) if flags & HAS_BASIS else None
         shared = Shared(dtype, channels, alpha, scale, basis, reader.version)
         stored = dtype.newbyteorder(">" if flags & BIG_ENDIAN else "<")
-        return cls(shape, axes, stored, metadata, bool(flags & RECORD), tile, MODES[mode], setting.decode(), shared)
+        header = cls(shape, axes, stored, metadata, bool(flags & RECORD), tile, MODES[mode], setting.decode(), shared)
+        vars(header)["content"] = reader.since(start)  # as it is stored, in its own version
+        return header

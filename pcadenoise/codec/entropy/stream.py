@@ -1,92 +1,130 @@
-"""One arithmetic-coded stream: a series of planes and small tables that share an adaptive model."""
+"""One range-coded stream: a series of planes and small tables that share an adaptive model."""
 
-from typing import NamedTuple
+import functools
+from importlib.resources import files
+from typing import Protocol
 
 import numpy as np
 
-from pcadenoise.codec.entropy.arithmetic import DECODING, FEATURES, HIGH, LOW, POSITION, VALUE, Coder
-from pcadenoise.codec.entropy.contexts import BANDS, GROUPS, MARGIN, ROWS, SIDE, Maps, Model
-from pcadenoise.codec.entropy.priors import first_weights
+from pcadenoise.codec.entropy.coder import END, FIRST_USES, LOW, POSITION, RANGE_WORDS, WORD_BITS
+from pcadenoise.codec.entropy.features import DIRECT, LOOKUP, MARGIN, PATCHES, SIGNAL_PATCHES, TABLE, scan_entries
+from pcadenoise.codec.entropy.levels import UNEVENNESS
+from pcadenoise.codec.entropy.vectors import FRACTION_BITS
 from pcadenoise.codec.entropy.walks import code_plane
-from pcadenoise.codec.transform.geometry import Geometry
-from pcadenoise.codec.wire import require
+from pcadenoise.codec.transform.geometry import LARGEST_PATCH, ORDERS, Geometry, Leaves
+from pcadenoise.codec.wire import Reader, require
 from pcadenoise.core.arrays import Array
 
-NO_TREE, NO_COUNTS = np.zeros((0, 5), np.int32), np.zeros(0, np.int32)
-SLOWEST_FADING = 5  # the lasting mean follows about 2⁵ planes
-MOST_BYTES_PER_LEVEL = 64  # every question answered against the longest odds, and then the longest escape
+MOST_WORDS_PER_LEVEL = 8  # every symbol against the longest odds, and then the longest escape
 
 
-class History(NamedTuple):
-    """What a plane inherits from the earlier ones of its group."""
+class StreamReader(Protocol):
+    """What the streams of all versions can do."""
 
-    maps: Maps
-    typical: Array
-    lasting: Array
-    planes: int
+    def read_leaves(self, geometry: Geometry) -> Leaves: ...
+    def read_plane(self, rows: int, columns: int, kind: int) -> Array: ...
+    def read_table(self, rows: int, columns: int) -> Array: ...
 
-    @classmethod
-    def blank(cls, geometry: Geometry) -> "History":
-        return cls(_blank_maps(geometry), np.zeros(BANDS + 1, np.int64), np.zeros(geometry.shape, np.int32), 0)
+
+def open_stream(reader: Reader) -> StreamReader:
+    """For the rest of the reader's bytes."""
+    if reader.version > 1:
+        return Stream(reader.rest())
+    from pcadenoise.codec.entropy.version1.stream import FirstStream
+
+    return FirstStream(reader.rest())
 
 
 class Stream:
-    """Writes, or reads if given `content`. Planes of one group must have one shape, but for tables."""
+    """Writes, or reads if given `content`. Planes of one kind must have one shape, but for tables."""
 
     def __init__(self, content: bytes | None = None) -> None:
-        registers = np.zeros(5, np.int64)
-        registers[HIGH], registers[DECODING] = 2**32 - 1, content is not None
+        self._networks, first_tables = first_model()
+        self._tables, self._uses = _aligned(first_tables), np.full(first_tables.shape[:-1], FIRST_USES, np.int32)
+        self._registers = np.array([0, 1 << RANGE_WORDS * WORD_BITS, 0, 0, 0])
+        self._corrections = np.zeros(self._networks.shape[:2], np.int32)
+        self._words = [np.zeros(0, np.int32)]
+        self._histories: dict[int, tuple[int, Array, Array, Array]] = {}
         if content is not None:
-            registers[VALUE], registers[POSITION] = int.from_bytes(content[:4].ljust(4, b"\0")), 4
-        room = np.frombuffer(bytearray(content or b""), np.uint8)
-        self._coder = Coder(registers, room, first_weights().copy(), np.zeros(FEATURES, np.int32))
-        self._written: list[bytes] = []
-        self._histories: dict[int, History] = {}
+            padded = content + bytes(2 * RANGE_WORDS + len(content) % 2)
+            self._words = [np.frombuffer(padded, ">u2").astype(np.int32)]
+            value = int.from_bytes(padded[: 2 * RANGE_WORDS])
+            self._registers[[LOW, POSITION, END]] = value, RANGE_WORDS, len(self._words[0]) - 1
 
-    def plane(
-        self, geometry: Geometry, group: int, levels: Array, tree: Array = NO_TREE, counts: Array = NO_COUNTS
-    ) -> int:
-        """Write the arrays or, when reading, fill them. Returns the number of nodes in the tree."""
-        coder, maps = self._coder, _blank_maps(geometry)
-        earlier, typical, lasting, planes = self._histories.get(group) or History.blank(geometry)
-        if group != SIDE:
-            self._histories[group] = History(maps, typical, lasting, planes + 1)
-        if not coder.registers[DECODING]:
-            coder = coder._replace(content=np.empty(MOST_BYTES_PER_LEVEL * levels.size + 8, np.uint8))
-        fading, first_row = min(planes.bit_length(), SLOWEST_FADING), GROUPS * ROWS * (planes > 0)
-        model = Model(coder, geometry, levels, maps, earlier, typical, lasting, fading, first_row)
-        nodes = code_plane(model, group, tree, counts)
-        if coder.registers[DECODING]:
-            require(coder.registers[POSITION] <= len(coder.content) + 3, "a stream runs past its end")
-        else:
-            self._written.append(coder.content[: coder.registers[POSITION]].tobytes())
-            coder.registers[POSITION] = 0
-        return nodes
+    def write_leaves(self, geometry: Geometry, leaves: Leaves) -> None:
+        self._code(geometry, PATCHES if geometry.rows.root else SIGNAL_PATCHES, leaves)
 
-    def write_plane(self, levels: Array, group: int) -> None:
+    def read_leaves(self, geometry: Geometry) -> Leaves:
+        leaves = Leaves.blank(geometry)
+        return leaves.first(self._code(geometry, PATCHES if geometry.rows.root else SIGNAL_PATCHES, leaves))
+
+    def write_plane(self, levels: Array, kind: int) -> None:
         """An untransformed (rows, columns) array of integers."""
-        if levels.size:
-            self.plane(Geometry.of(*levels.shape), group, levels.astype(np.int32, order="C"))
+        self._code_rows(levels.astype(np.int32, order="C"), kind)
 
-    def read_plane(self, rows: int, columns: int, group: int) -> Array:
-        levels = np.zeros((rows, columns), np.int32)
-        if levels.size:
-            self.plane(Geometry.of(rows, columns), group, levels)
-        return levels
+    def read_plane(self, rows: int, columns: int, kind: int) -> Array:
+        return self._code_rows(np.zeros((rows, columns), np.int32), kind)
 
     def write_table(self, table: Array) -> None:
         """A small array, with no bearing on the others."""
-        self.write_plane(table, SIDE)
+        self.write_plane(table, TABLE)
 
     def read_table(self, rows: int, columns: int) -> Array:
-        return self.read_plane(rows, columns, SIDE)
+        return self.read_plane(rows, columns, TABLE)
 
     def finish(self) -> bytes:
-        """All that was written. One more byte, with zeros after it, puts the value inside the final range."""
-        return b"".join(self._written) + bytes([-(-int(self._coder.registers[LOW]) >> 24)])
+        """All that was written. One more word, with zeros after it, puts the value inside the final range."""
+        words = np.concatenate([*self._words, [-(-self._registers[LOW] >> 2 * WORD_BITS)]])
+        digits, carries = (int.from_bytes(part.astype(">u2").tobytes()) for part in (words, words >> WORD_BITS))
+        return (digits + (carries << WORD_BITS)).to_bytes(2 * len(words))
+
+    def _code_rows(self, levels: Array, kind: int) -> Array:
+        if levels.size:
+            self._code(Geometry.in_pieces(*levels.shape), kind, Leaves.untransformed(levels))
+        return levels
+
+    def _code(self, geometry: Geometry, kind: int, leaves: Leaves) -> int:
+        registers, (rows, columns), (height, width) = self._registers, geometry.axes, geometry.padded
+        planes, maps, cells, means = self._histories.get(kind) or _blank_history(geometry)
+        if kind != TABLE:
+            self._histories[kind] = planes + 1, maps, cells, means
+        if planes > 1:
+            maps[planes % 2] = cells[planes % 2] = 0
+        seen_rows, seen_columns = (1 << rows.root, 1 << columns.root) if kind < DIRECT else (height, width)
+        seen = (seen_rows + 2 * MARGIN) * (seen_columns + 2 * MARGIN)
+        words = self._words[0] if registers[END] else np.empty(MOST_WORDS_PER_LEVEL * (height * width + 1), np.int32)
+        scratch = np.zeros(seen, np.int32), np.zeros(seen, np.uint8), np.empty(LARGEST_PATCH + 1, np.int32)
+        coder = registers, words, self._tables, self._uses, self._corrections, self._networks
+        memory = *scratch, maps, means, scan_entries(rows.root, columns.root, kind < DIRECT), LOOKUP
+        walk = geometry.scan_starts, cells, np.empty(2 * ORDERS + 1, np.int64)
+        axes = height, rows.finest, rows.root, width, columns.finest, columns.root
+        nodes = code_plane((*coder, *memory, *leaves, *walk), kind, planes, axes)
+        if registers[END]:
+            require(registers[POSITION] <= registers[END], "a stream runs past its end")
+        else:
+            self._words.append(words[: registers[POSITION]].copy())
+            registers[POSITION] = 0
+        return nodes
 
 
-def _blank_maps(geometry: Geometry) -> Maps:
-    height, width = geometry.padded
-    seen, spread, memory = np.zeros((3, height + 2 * MARGIN, width + 2 * MARGIN), np.int32)
-    return Maps(seen, spread, memory, *np.zeros((2, height, width), np.uint8))
+@functools.cache
+def first_model() -> tuple[Array, Array]:
+    """The networks, and the tables as a stream starts with them. They are part of the format."""
+    with files(__package__).joinpath("model.npz").open("rb") as file, np.load(file) as stored:
+        networks, shares = stored["networks"].astype(np.int16), stored["shares"].astype(np.int32)
+    return _aligned(networks), (shares.cumsum(axis=-1, dtype=np.int32) - shares) << FRACTION_BITS
+
+
+def _blank_history(geometry: Geometry) -> tuple[int, Array, Array, Array]:
+    """The count of planes so far, and their maps, cells and means."""
+    (rows, columns), (height, width) = geometry.axes, geometry.padded
+    cells = np.zeros((2, height >> rows.finest, width >> columns.finest), np.int32)
+    return 0, np.zeros((2, height + 2, width + 1), np.uint32), cells, np.zeros(UNEVENNESS + 1, np.int64)
+
+
+def _aligned(values: Array) -> Array:
+    """A copy that starts a line of the cache, so that no vector straddles two."""
+    room = np.empty(values.nbytes + 64, np.uint8)
+    copy = room[-room.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy

@@ -15,7 +15,8 @@ from pcadenoise.codec.rate.passes import Coding, Pass, Tile
 from pcadenoise.codec.rate.search import Search
 from pcadenoise.codec.tiles.decoding import Shared
 from pcadenoise.codec.tiles.encoding import Attempt, TileEncoder
-from pcadenoise.codec.tiles.scale import Scale
+from pcadenoise.codec.tiles.scale import Scale, code_of
+from pcadenoise.codec.tiles.stacking import SMALL_FRAME
 from pcadenoise.codec.tiles.tolerance import Tolerance
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.data import Data
@@ -49,6 +50,7 @@ class Compressor:
     is_record: bool
     data: Tiled
     alpha: Tiled | None
+    by_looks: bool = False  # whether errors count as people see them, rather than by their squares
 
     def __post_init__(self) -> None:
         if math.prod(self.source.shape) > MOST_SAMPLES:
@@ -79,6 +81,19 @@ class Compressor:
         goal = ErrorGoal(allowed, PSNR_WINDOW, in_channels=in_channels)
         found = self.meet(goal, self.header("psnr", f"{psnr:g}", Scale.common(summary)))
         return finish(found) if goal.excess(found) <= 0 else self.lossless()
+
+    def at_step(self, share: float, mode: str, setting: str) -> Compressed:
+        """With a step of this share of the peak, whatever the error."""
+        if not self.can_be_lossy:
+            return self.lossless()
+        summary = self.data.summary
+        code = code_of(share * summary.peak / summary.span)
+
+        def encode(encoder: TileEncoder) -> Attempt:
+            attempt = encoder.at_step(code, 1)
+            return encoder.exact_if_smaller(attempt, code) or attempt
+
+        return self._tile_by_tile(self.header(mode, setting, Scale.common(summary)), encode)
 
     def at_size(self, budget: int) -> Compressed:
         may_be_exact = 8 * budget >= EXACT_BITS * math.prod(self.data.shape)
@@ -144,11 +159,15 @@ class Compressor:
 
     def _encoder_for(self, shared: Shared, patches: Tiled | None, region: Region) -> Task:
         inputs = (value and value.task_for(region) for value in (self.data, self.alpha, patches))
-        return Task(TileEncoder, shared, self.data.summary, *inputs)
+        return Task(TileEncoder, shared, self.data.summary, self.by_looks, *inputs)
 
 
 def plan(space: Shape, channels: int, multiple: int | Shape) -> Shape:
     """The sides of the tiles."""
+    if multiple == 1 and len(space) > 2 and math.prod(space[1:]) <= SMALL_FRAME:
+        frames = max(1, min(TILE_VALUES // channels, TILE_POSITIONS // 2) // math.prod(space[1:]))
+        if frames > SLAB or len(space) > 3:
+            return -(-space[0] // -(-space[0] // frames)), *space[1:]
     if multiple == 1:
         multiple = (1, 64, 64)[-len(space) :] if channels * (len(space) > 1) <= 4 else 4
         if len(space) == 3:

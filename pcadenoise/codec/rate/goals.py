@@ -22,6 +22,7 @@ class ErrorGoal:
     window: float  # how many dB better is still on target
     unavoidable: float = 0  # the share of `allowed` that even the finest step leaves
     in_channels: Array | None = None
+    finest: int = 0  # the code of the finest step that may be used
     direction = 1  # a larger step raises the excess
 
     def excess(self, outcome: Pass) -> float:
@@ -43,6 +44,7 @@ class SizeGoal:
 
     budget: int
     window = 0.13  # 97% of the budget
+    finest = 0
     direction = -1
 
     def excess(self, outcome: Pass) -> float:

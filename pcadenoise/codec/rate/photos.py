@@ -1,14 +1,19 @@
-"""What counts as a photo, and the rate that data get when none is asked for."""
+"""What counts as a photo, and the rates that depend on it."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from pcadenoise.codec.rate.compressor import Compressed, Compressor
 from pcadenoise.codec.tiles.exact import flat_share
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.errors import OptionError
 from pcadenoise.core.moments import Moments
 
 PSNR = 40
 SPREAD_SHARE = 0.1  # of a channel's standard deviation: the most error that a dim or faint photo gets
+# Steps in 255ths of white, set so that a typical photo's SSIMULACRA 2 is a little above its quality from 50 to 90.
+QUALITIES, STEPS = (0, 25, 50, 70, 80, 90, 100), (70, 34, 18, 10, 6, 2.8, 0.8)
 INSTRUMENT_KEYS = {"imagej", "ome", "envi", "palette"}  # metadata of pictures whose numbers mean something
 FEW_VALUES = 32
 FLAT = 0.9  # the share of positions that equal their neighbour in labels and drawings
@@ -23,6 +28,17 @@ def compress_by_default(compressor: Compressor) -> Compressed:
     moments = compressor.data.reduce(lambda block: Moments.of(_some(block)), Moments.merge)
     # The margin covers the doubt in a standard deviation that is measured on some of the pixels.
     return compressor.at_psnr(PSNR, 0.9 * SPREAD_SHARE**2 * moments.covariance().diagonal())
+
+
+def compress_at_quality(compressor: Compressor, quality: float) -> Compressed:
+    if len(compressor.data.space) != 2 or compressor.data.channels not in (1, 3):
+        raise OptionError("quality is for grey or colour pictures; for other data give psnr, size or within_noise")
+    step = 2 ** float(np.interp(quality, QUALITIES, np.log2(STEPS))) / 255
+    return replace(compressor, by_looks=True).at_step(step, "quality", f"{quality:g}")
+
+
+def compress_at_size(compressor: Compressor, budget: int) -> Compressed:
+    return replace(compressor, by_looks=is_photo(compressor)).at_size(budget)
 
 
 def is_photo(compressor: Compressor) -> bool:

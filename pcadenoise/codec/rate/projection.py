@@ -1,4 +1,4 @@
-"""Compressing a projection: the step is as coarse as costs 1 dB beyond it, or what rounding would."""
+"""Compressing a projection: the step is as coarse as costs 1 dB beyond it, but no finer than integers need."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from pcadenoise.codec.rate.compressor import Compressed, Compressor, finish
 from pcadenoise.codec.rate.goals import ErrorGoal
 from pcadenoise.codec.tiles.encoding import FINEST_STEP
 from pcadenoise.codec.tiles.patchwise import MOST_WORK, PatchBasis
-from pcadenoise.codec.tiles.scale import Scale
+from pcadenoise.codec.tiles.scale import Scale, code_of
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import eigen
 from pcadenoise.core.errors import OptionError
@@ -23,9 +23,10 @@ from pcadenoise.core.tiles import Tiled
 
 LOSS = 0.995  # dB
 WINDOW = 0.05  # dB; bytes fall fast here, since the loss is only a fifth of the error
+WINDOW_TIMES_K = 1  # in dB: a narrower window than one more component is worth keeps the sizes in the order of k
 ERROR = 0.3  # about the mean squared error of a score, in steps
 FLAT_SHARE = 0.98  # of a flat patch must lie in the span, for it to get a vector
-ROUNDING = 1 / 12  # the mean squared error of rounding to integers
+INTEGER_STEP = 0.45  # its error is under that of rounding. Were a finer one allowed, some k would need a far finer one
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +77,12 @@ def compress_projection(compressor: Compressor, projection: Projection) -> Compr
     if compressor.can_be_lossy:
         scale = Scale.common(summary)
         unavoidable = Errors.between(data, projected).mse
-        allowed = max(unavoidable * 10 ** (LOSS / 10), unavoidable + ROUNDING * (data.dtype.kind != "f"))
-        step = math.sqrt((allowed - unavoidable) * length / k / ERROR) / float(scale.unit[0])
+        unit = float(scale.unit[0])
+        allowed = max(unavoidable * 10 ** (LOSS / 10), (FINEST_STEP * unit) ** 2)
+        finest = INTEGER_STEP * (data.dtype.kind != "f") / unit
+        step = max(math.sqrt((allowed - unavoidable) * length / k / ERROR) / unit, finest)
         if step > 4 * FINEST_STEP * math.sqrt(length):
-            goal = ErrorGoal(allowed, WINDOW, unavoidable / allowed)
+            goal = ErrorGoal(allowed, min(WINDOW, WINDOW_TIMES_K / k), unavoidable / allowed, finest=code_of(finest))
             if compressed := _quantised(compressor, projection, scale, goal, step):
                 return compressed
     # No step is fine enough, as at the full rank of floats: store the projection exactly.
@@ -107,7 +110,7 @@ def _quantised(
     header = replace(header, shared=replace(header.shared, basis=basis))
     values = projection.patches.map(lambda block: ((block - low) / unit).astype(np.float32), dtype=np.float32)
     found = compressor.meet(goal, header, replace(data, task_for=_by_samples(values, size)))
-    return finish(found) if goal.excess(found) <= 0 else None
+    return finish(found) if goal.excess(found) <= 0 or data.dtype.kind != "f" else None
 
 
 def _by_samples(patches: Tiled, size: tuple[int, ...]) -> Callable[[Region], Task]:

@@ -38,7 +38,7 @@ class Search:
         around = [max(0, nearest - 2), min(len(CODES) - 1, nearest + 2)]
         slope = max(float(np.ptp(misses[around]) / np.ptp(CODES[around])), FLATTEST)
         remainder = np.clip(goal.direction * misses[nearest] / slope, -CODES[1], CODES[1])
-        return cls(goal, float(np.clip(CODES[nearest] - remainder, 0, LARGEST_CODE)), slope)
+        return cls(goal, float(np.clip(CODES[nearest] - remainder, goal.finest, LARGEST_CODE)), slope)
 
     def settle(self, coding: Coding) -> Pass:
         """The pass that keeps the promise most narrowly or, if none keeps it, comes nearest.
@@ -83,7 +83,7 @@ class Search:
                 position = kept + (broken - kept) * min(max(kept_miss / (kept_miss - broken_miss), 0.15), 0.85)
             else:
                 move = math.copysign(min(max(abs(miss) / self.slope, least_move), reach), miss) * self.goal.direction
-                position, reach = min(max(trial.position - move, 0), LARGEST_CODE), 2 * reach
+                position, reach = min(max(trial.position - move, self.goal.finest), LARGEST_CODE), 2 * reach
                 if position == trial.position:
                     break
             last, trial = trial, coding.at(position)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from pcadenoise.codec.entropy.contexts import PLAIN
-from pcadenoise.codec.entropy.stream import Stream
+from pcadenoise.codec.entropy.features import PLAIN
+from pcadenoise.codec.entropy.stream import Stream, open_stream
 from pcadenoise.codec.tiles.integers import (
     decode_integers,
     decode_predicted,
@@ -62,7 +62,7 @@ def encode_corrected(
 def decode_corrected(reader: Reader, stacking: Stacking, scale: Scale) -> Array:
     spacing, (count, height, width) = _read_spacing(reader), stacking.planes
     base = scale.samples(decode_separable(reader.inner(), stacking).reshape(stacking.shape[-1], -1))
-    stream = Stream(reader.rest())
+    stream = open_stream(reader)
     multiples = np.array([stream.read_plane(height, width, PLAIN) for _ in range(count)])
     return _moved(base.reshape(multiples.shape), multiples, spacing, scale)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcadenoise.codec.pointers import pointer
 from pcadenoise.codec.transform.bases import cosines
 from pcadenoise.codec.wire import require
 from pcadenoise.core.arrays import Array, Shape
@@ -81,12 +82,18 @@ def as_integers(direction: Array, resolution: float, pivots: list[int]) -> Array
 
 def reflect(columns: Array, integers: Array) -> None:
     """Apply to each column the reflection that swaps the direction `integers` with its pivot's axis, but for sign."""
-    mirror = integers / math.sqrt(sum(entry * entry for entry in integers.tolist()))
-    pivot = np.abs(integers).argmax()
-    mirror[pivot] += np.sign(mirror[pivot])
-    used = np.flatnonzero(mirror)
+    mirror, size = mirror_of(integers)
+    used = mirror.nonzero()[0]
     entries = mirror[used, None]
-    columns[used] -= entries * ((entries * columns[used]).sum(axis=0) / abs(mirror[pivot]))
+    columns[used] -= entries * ((entries * columns[used]).sum(axis=0) / size)
+
+
+def mirror_of(integers: Array) -> tuple[Array, float]:
+    """The normal of that reflection's mirror, and half its squared length."""
+    wrapped, pivot = integers.astype(np.uint64), np.abs(integers).argmax()  # a square is right even so
+    mirror = integers / math.sqrt(wrapped @ wrapped)
+    mirror[pivot] += math.copysign(1, mirror[pivot])
+    return mirror, abs(mirror[pivot])
 
 
 def change_basis(columns: Array, shape: Shape, inverse: bool = False) -> Array:
@@ -109,10 +116,11 @@ def mix(vectors: Array, amounts: Array) -> Array:
 
 @kernel
 def _add_mixture(vectors: Array, amounts: Array, total: Array) -> None:
-    for start in range(0, total.shape[1], 512):  # a piece of every row of `amounts` stays in the cache
-        for entry in range(len(total)):
-            target = total[entry, start : start + 512]
-            for vector in range(len(vectors)):
-                factor, source = vectors[vector, entry], amounts[vector, start:]
-                for index in range(len(target)):
-                    target[index] += factor * source[index]
+    (count, length), width = vectors.shape, total.shape[1]
+    factors, source, target = pointer(vectors), pointer(amounts), pointer(total)
+    for start in range(0, width, 512):  # a piece of every row of `amounts` stays in the cache
+        for entry in range(length):
+            for vector in range(count):
+                factor = factors[vector * length + entry]
+                for index in range(start, min(start + 512, width)):
+                    target[entry * width + index] += factor * source[vector * width + index]

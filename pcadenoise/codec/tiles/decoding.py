@@ -8,11 +8,12 @@ import numpy as np
 
 from pcadenoise.codec.tiles.bounded import decode_corrected, decode_grid, decode_varying
 from pcadenoise.codec.tiles.exact import decode_exact
+from pcadenoise.codec.tiles.looks import read_weighting
 from pcadenoise.codec.tiles.methods import EXACT_METHODS, Method, read_exceptions
 from pcadenoise.codec.tiles.patchwise import PatchBasis, decode_patchwise
 from pcadenoise.codec.tiles.scale import Scale
 from pcadenoise.codec.tiles.separable import decode_separable
-from pcadenoise.codec.tiles.stacking import Stacking, channels_last
+from pcadenoise.codec.tiles.stacking import Stacking, channels_last, is_turned
 from pcadenoise.codec.wire import VERSION, Reader, require
 from pcadenoise.core.arrays import Array, Shape
 
@@ -28,9 +29,18 @@ class Shared:
     basis: PatchBasis | None = None
     version: int = VERSION
 
+    def turns(self, space: Shape) -> bool:
+        return self.version > 1 and self.basis is None and is_turned(space)
+
 
 def decode_tile(shared: Shared, space: Shape, content: bytes) -> Array:
     """The block (*space, channels), with alpha last if there is any."""
+    if shared.turns(space):
+        return np.moveaxis(_decode_block(shared, (*space[1:], space[0]), content), -2, 0)
+    return _decode_block(shared, space, content)
+
+
+def _decode_block(shared: Shared, space: Shape, content: bytes) -> Array:
     reader = Reader(content, shared.version)
     block = np.empty((*space, shared.channels + shared.alpha), shared.dtype)
     if shared.alpha:
@@ -69,4 +79,5 @@ def _decode_by(method: int, shared: Shared, stacking: Stacking, reader: Reader) 
         return decode_varying(reader, stacking, scale)
     if basis and method == Method.PATCHWISE:
         return scale.samples(decode_patchwise(reader, basis, stacking.shape[:-1]))
-    return scale.samples(decode_separable(reader, stacking).reshape(shared.channels, -1))
+    weighting = read_weighting(reader, stacking.planes) if method == Method.WEIGHTED else None
+    return scale.samples(decode_separable(reader, stacking, weighting).reshape(shared.channels, -1))

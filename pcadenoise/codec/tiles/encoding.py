@@ -10,6 +10,7 @@ import numpy as np
 from pcadenoise.codec.tiles.bounded import encode_corrected, encode_grid, encode_varying, spacing_for
 from pcadenoise.codec.tiles.decoding import Shared
 from pcadenoise.codec.tiles.exact import encode_exact, is_flat
+from pcadenoise.codec.tiles.looks import BIT_COST, MEAN_WEIGHT, choose_weighting, weighting_fields
 from pcadenoise.codec.tiles.methods import Method, opening
 from pcadenoise.codec.tiles.patchwise import PatchwiseEncoder
 from pcadenoise.codec.tiles.scale import Scale, code_of, step_of
@@ -17,6 +18,7 @@ from pcadenoise.codec.tiles.separable import SeparableEncoder
 from pcadenoise.codec.tiles.sketch import Sketch
 from pcadenoise.codec.tiles.stacking import Stacking, channels_first
 from pcadenoise.codec.tiles.tolerance import Tolerance
+from pcadenoise.codec.transform.weighting import Weighting
 from pcadenoise.codec.wire import string
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.samples import Summary, fill_gaps, find_gaps
@@ -42,9 +44,13 @@ class TileEncoder:
     """A block (*space, channels) with its alpha and, for a patchwise file, its projected patches as values."""
 
     def __init__(
-        self, shared: Shared, summary: Summary, block: Array, alpha: Array | None, patches: Array | None
+        self, shared: Shared, summary: Summary, by_looks: bool, block: Array, alpha: Array | None, patches: Array | None
     ) -> None:
+        self._is_turned = shared.turns(block.shape[:-1])
+        if self._is_turned:
+            block, alpha = np.moveaxis(block, 0, -2).copy(), None if alpha is None else np.moveaxis(alpha, 0, -2)
         self._shared, self._summary, self._block, self._patches = shared, summary, block, patches
+        self._by_looks = by_looks
         self._stacking, self._front = Stacking(block.shape), b"" if alpha is None else string(encode_exact(alpha))
         self._samples = np.ascontiguousarray(channels_first(block))
         self._gaps = find_gaps(self._samples, summary.no_data) if summary.gaps else None
@@ -57,7 +63,7 @@ class TileEncoder:
 
     def sketch(self) -> Sketch:
         if self._shared.basis is None or self._patches is None:
-            return Sketch.of_planes(self._values)
+            return Sketch.of_planes(self._values * np.float32(MEAN_WEIGHT) if self._by_looks else self._values)
         vectors, centre = self._shared.basis.vectors_and_centre
         scores = (self._patches - centre) @ vectors.T
         return Sketch.of_scores(scores, scores.size)
@@ -68,7 +74,9 @@ class TileEncoder:
             # two, so the bound rises by that much through the tile: then the size has no jumps.
             spacing = GRID_SPACING * step_of(code) * float(self._scale.unit.min())
             return self._on_grid(spacing, spacing * np.linspace(1, 2, self._samples.size).reshape(self._samples.shape))
-        decoded, to_bytes = self._transformed(code, bit_cost)
+        decoded, to_bytes = self._transformed(code, bit_cost * (BIT_COST if self._by_looks else 1))
+        if weighting := self._weighting:
+            return self._attempt(Method.WEIGHTED, decoded, lambda: weighting_fields(weighting) + to_bytes())
         return self._attempt(Method.SEPARABLE if self._patches is None else Method.PATCHWISE, decoded, to_bytes)
 
     def exact_if_smaller(self, attempt: Attempt, code: int) -> Attempt | None:
@@ -95,7 +103,8 @@ class TileEncoder:
         return self.exact_if_smaller(best, code_of(step)) or best
 
     def within_noise(self, tolerance: Tolerance) -> Attempt:
-        allowed = tolerance.of(self._filled)
+        frames = -1 if self._is_turned else 1  # the axis that each frame's noise must be measured apart along
+        allowed = np.moveaxis(tolerance.of(np.moveaxis(self._filled, frames, 1)), 1, frames)
         samples, rows = (each.reshape(len(each), -1) for each in (self._filled, allowed))
         decoded, content = encode_varying(samples, rows, self._stacking, self._scale)
         attempt = self._attempt(Method.VARYING, decoded, lambda: content, 2 * allowed)
@@ -126,11 +135,18 @@ class TileEncoder:
     def _values(self) -> Array:
         return self._scale.values(self._filled).reshape(self._stacking.planes)
 
+    @functools.cached_property
+    def _weighting(self) -> Weighting | None:
+        is_picture = self._by_looks and min(self._stacking.planes[1:]) > 1
+        return (
+            choose_weighting(self._values * np.float32(self._summary.span / self._summary.peak)) if is_picture else None
+        )
+
     def _transformed(self, code: int, bit_cost: float = 1) -> tuple[Array, Callable[[], bytes]]:
         step = step_of(code)
         if self._analysed is None or not 1 / REUSE < step / self._analysed.step < REUSE:
             if self._shared.basis is None or self._patches is None:
-                self._analysed = SeparableEncoder(self._values, self._stacking.across, step)
+                self._analysed = SeparableEncoder(self._values, self._stacking.across, step, self._weighting)
             else:
                 self._analysed = PatchwiseEncoder(self._patches, self._shared.basis, self._block.shape[:-1], step)
         values, to_bytes = self._analysed.encode(code, bit_cost)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pcadenoise.codec.entropy.contexts import PLAIN
-from pcadenoise.codec.entropy.stream import Stream
+from pcadenoise.codec.entropy.features import PLAIN
+from pcadenoise.codec.entropy.stream import Stream, open_stream
 from pcadenoise.codec.tiles.prediction import BITS, MOST_PRECISION, NO_SPACINGS, SEGMENT, Predictor
 from pcadenoise.codec.wire import Reader, numbers, packed, require, signed
 from pcadenoise.core.arrays import Array, Shape
@@ -65,7 +65,7 @@ def read_predictor(reader: Reader, shape: Shape) -> Predictor:
 
 
 def decode_predicted(reader: Reader, predictor: Predictor, spacings: Array | None = None) -> Array:
-    (count, height, width), stream = predictor.shape, Stream(reader.rest())
+    (count, height, width), stream = predictor.shape, open_stream(reader)
     weights = stream.read_table(count * predictor.sets, len(predictor.taps)).reshape(count, predictor.sets, -1)
     limits = stream.read_table(count, 2) if predictor.is_classed else np.zeros((count, 2), np.int32)
     planes = np.zeros(predictor.shape, np.int32)

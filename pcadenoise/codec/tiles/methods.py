@@ -19,6 +19,7 @@ class Method(IntEnum):
     GRID = 6  # predicted multiples of a spacing
     CORRECTED = 7  # SEPARABLE, plus multiples of a spacing
     VARYING = 8  # predicted, with misses in multiples of a spacing that varies from cell to cell
+    WEIGHTED = 9  # SEPARABLE, with steps that vary with colour, frequency and place
 
 
 EXACT_METHODS = Method.FRACTIONS + 1

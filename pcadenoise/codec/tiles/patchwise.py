@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcadenoise.codec.entropy.stream import Stream
+from pcadenoise.codec.entropy.stream import Stream, open_stream
 from pcadenoise.codec.tiles.analysis import Analysis
 from pcadenoise.codec.tiles.components import Components, as_integers, change_basis, reflect
-from pcadenoise.codec.tiles.planes import Quantised, read_fields, read_planes
+from pcadenoise.codec.tiles.planes import Quantised, Transform, read_planes, write_planes
 from pcadenoise.codec.tiles.scale import code_field, code_of, read_code, step_of
 from pcadenoise.codec.tiles.separable import expand
 from pcadenoise.codec.tiles.stacking import channels_first
@@ -74,7 +74,7 @@ class PatchBasis:
         length = math.prod(shape)
         k, code = reader.number(length, 1), read_code(reader)
         require(length <= MAX_CHANNELS and k * k * length <= MOST_WORK, "the basis is over the size limit")
-        stream = Stream(reader.string())
+        stream = open_stream(reader.inner())
         return cls(Components.checked(shape, stream.read_table(k, length)), stream.read_table(1, length)[0], code)
 
 
@@ -92,6 +92,7 @@ class PatchwiseEncoder:
     def encode(self, code: int, bit_cost: float) -> tuple[Array, Callable[[], bytes]]:
         """The values (channels, rows, columns) that the tile decodes to at this step, and what makes its bytes."""
         quantised, scale = self._analysis.quantise(self.step / step_of(code), bit_cost), 1 / step_of(code)
+        transform, planes = quantised.transform, quantised.planes
         channels = _in_steps(quantised, code, self._basis, self._space)
         weights = np.zeros((len(channels), WEIGHTS), np.int32)
         # The filter softens the borders that quantising leaves. It aims at the projection, and never sees the source.
@@ -100,18 +101,18 @@ class PatchwiseEncoder:
 
         def to_bytes() -> bytes:
             stream = Stream()
-            quantised.write(stream)
+            write_planes(stream, transform.geometry, planes)
             stream.write_table(weights)
-            return code_field(code) + quantised.fields() + stream.finish()
+            return code_field(code) + transform.fields() + stream.finish()
 
         return _smoothed(channels, weights, code), to_bytes
 
 
 def decode_patchwise(reader: Reader, basis: PatchBasis, space: Shape) -> Array:
     grid, code = _grid(basis, space), read_code(reader)
-    fields = read_fields(reader, math.prod(grid[:-1]), grid[-1])
-    stream = Stream(reader.rest())
-    channels = _in_steps(read_planes(stream, *fields, basis.k), code, basis, space)
+    transform = Transform.read(reader, math.prod(grid[:-1]), grid[-1])
+    stream = open_stream(reader)
+    channels = _in_steps(read_planes(stream, transform, basis.k), code, basis, space)
     return _smoothed(channels, stream.read_table(len(channels), WEIGHTS), code)
 
 
@@ -130,4 +131,8 @@ def _in_steps(quantised: Quantised, code: int, basis: PatchBasis, space: Shape) 
 
 
 def _smoothed(channels: Array, weights: Array, code: int) -> Array:
-    return np.array(list(map(smooth, channels, weights))) * np.float32(step_of(code))
+    values = np.empty_like(channels)
+    for channel, own, target in zip(channels, weights, values, strict=True):
+        smooth(channel, own, target)
+    values *= np.float32(step_of(code))
+    return values

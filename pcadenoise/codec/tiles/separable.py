@@ -5,21 +5,26 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pcadenoise.codec.entropy.stream import Stream
+from pcadenoise.codec.entropy.stream import Stream, open_stream
 from pcadenoise.codec.tiles.analysis import Analysis
-from pcadenoise.codec.tiles.components import Components, as_integers, change_basis, mix, reflect
-from pcadenoise.codec.tiles.planes import Quantised, read_fields, read_planes
+from pcadenoise.codec.tiles.components import Components, as_integers, change_basis, mirror_of, mix
+from pcadenoise.codec.tiles.planes import Quantised, Transform, read_planes, write_planes
 from pcadenoise.codec.tiles.scale import code_field, code_of, read_code, step_of
 from pcadenoise.codec.tiles.stacking import Stacking
+from pcadenoise.codec.transform.bases import cosines
+from pcadenoise.codec.transform.weighting import Weighting
 from pcadenoise.codec.wire import Reader, numbers
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.basis import eigen
+from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 
 MOST_VECTORS = 256
 
 # The encoder's tuning.
 FITTED_VALUES = 2**16  # at least; and four vectors for each plane
-SMOOTH_SHARE = 0.02  # bits go on detail, so the covariance is of neighbours' differences, plus this much of the values'
+SIGNAL_SHARE = 0.02  # bits go on detail, so the covariance is of neighbours' differences, plus this much of the values'
+PICTURE_SHARE = 0.001  # the same among a few channels
+PICTURE_LAG = 2  # a camera's finest detail has little colour, and says little about it
 CUBE_SHARE = 0.7  # the same among many bands, whose weaker planes keep only their smooth part
 ERROR = 0.1  # the quantiser's mean squared error, in steps
 PATIENCE = 4  # vectors that may fail to pay before no more are tried
@@ -28,7 +33,9 @@ PATIENCE = 4  # vectors that may fail to pay before no more are tried
 class SeparableEncoder:
     """Values (planes, rows, columns), analysed for steps near `step`."""
 
-    def __init__(self, values: Array, across: Shape, step: float) -> None:
+    def __init__(self, values: Array, across: Shape, step: float, weighting: Weighting | None = None) -> None:
+        if weighting:
+            values = np.tensordot(np.linalg.inv(_to_channels(weighting, len(values))), values, (0, 0))
         flat, self.step = values.reshape(len(values), -1), step
         self._components, self._among_samples = _learn_components(values, across, step)
         mean = self._components.coordinates(flat.mean(axis=1))
@@ -36,44 +43,53 @@ class SeparableEncoder:
         self._mean = np.rint(mean / step_of(self._mean_code))
         self._vectors, self._centre = _basis(self._components, self._among_samples, self._mean, self._mean_code)
         planes = (self._vectors / np.float32(step)) @ (flat - self._centre[:, None])
-        self._analysis = Analysis(planes.reshape(values.shape))
+        self._analysis = Analysis(planes.reshape(values.shape), weighting)
 
     def encode(self, code: int, bit_cost: float) -> tuple[Array, Callable[[], bytes]]:
         """The values (planes, positions) that the tile decodes to at this step, and what makes its bytes."""
         quantised = self._analysis.quantise(self.step / step_of(code), bit_cost)
+        transform, planes = quantised.transform, quantised.planes
 
         def to_bytes() -> bytes:
             stream = Stream()
             stream.write_table(self._components.integers)
             stream.write_table(self._mean[None])
-            quantised.write(stream)
+            write_planes(stream, transform.geometry, planes)
             fields = (
                 code_field(code)
                 + code_field(self._mean_code)
                 + numbers(2 * len(self._components.integers) + self._among_samples)
             )
-            return fields + quantised.fields() + stream.finish()
+            return fields + transform.fields() + stream.finish()
 
         return expand(quantised, code, self._vectors, self._centre), to_bytes
 
 
-def decode_separable(reader: Reader, stacking: Stacking) -> Array:
+def decode_separable(reader: Reader, stacking: Stacking, weighting: Weighting | None = None) -> Array:
     count, height, width = stacking.planes
     code, mean_code = read_code(reader), read_code(reader)
     stored, among_samples = divmod(reader.number(2 * min(count, MOST_VECTORS) + 1), 2)
-    fields = read_fields(reader, height, width)
-    stream = Stream(reader.rest())
+    transform = Transform.read(reader, height, width, weighting)
+    stream = open_stream(reader)
     components = Components.checked(stacking.across, stream.read_table(stored, count))
     vectors, centre = _basis(components, bool(among_samples), stream.read_table(1, count)[0], mean_code)
-    return expand(read_planes(stream, *fields, count), code, vectors, centre)
+    return expand(read_planes(stream, transform, count), code, vectors, centre)
 
 
 def expand(quantised: Quantised, code: int, vectors: Array, centre: Array) -> Array:
     """(length, positions): the mean plus each vector times its plane of scores."""
-    amounts = quantised.values.reshape(-1, math.prod(quantised.geometry.shape))
+    if weighting := quantised.transform.weighting:
+        to_channels = _to_channels(weighting, len(centre))
+        vectors, centre = mix(vectors.T, to_channels), mix(centre[:, None], to_channels)[0]
+    amounts = quantised.values.reshape(-1, math.prod(quantised.transform.geometry.shape))
     values = mix(vectors[quantised.used] * np.float32(step_of(code)), amounts)
     values += centre[:, None]
     return values
+
+
+def _to_channels(weighting: Weighting, count: int) -> Array:
+    """The same as the weighting's, but so that the cosines, which a basis starts as, are its opponent colours."""
+    return mix(cosines(count), weighting.to_channels(count))
 
 
 def _basis(components: Components, among_samples: bool, mean: Array, mean_code: int) -> tuple[Array, Array]:
@@ -107,8 +123,9 @@ def _learn_components(values: Array, across: Shape, step: float) -> tuple[Compon
         resolution = math.sqrt(min(positions, 2**14) * np.mean((own - later) ** 2 / (own * later)) / 12)
         rows.append(as_integers(directions[:, count], resolution, pivots))
         pivots.append(int(np.abs(rows[-1]).argmax()))
+        mirror, size = mirror_of(rows[-1])
         for columns in (directions, covariance, covariance.T):
-            reflect(columns, rows[-1])
+            columns -= mirror[:, None] * (mirror @ columns / size)
         spent += np.log2(1 + 3.5 * np.abs(rows[-1])).sum() + 0.3 * length
         left_over = left_over - variances[count] * vectors[count] ** 2
         taken, rest = covariance.diagonal()[pivots], np.delete(covariance.diagonal(), pivots)
@@ -123,8 +140,13 @@ def _covariance(flat: Array, is_signal: bool) -> Array:
     """Bits go on detail, so it is mostly that of the differences between neighbours."""
     length, positions = flat.shape
     stride = positions // max(FITTED_VALUES // length, 64 * length) | 1
-    sample = flat[:, 1::stride].astype(float)
-    detail, sample = sample - flat[:, :-1:stride], sample - sample.mean(axis=1, keepdims=True)
-    return (
-        detail @ detail.T / 2 + (CUBE_SHARE if length > 4 and not is_signal else SMOOTH_SHARE) * sample @ sample.T
-    ) / sample.shape[1]
+    is_picture = length <= MAX_PICTURE_CHANNELS and not is_signal and positions > PICTURE_LAG
+    lag = PICTURE_LAG if is_picture else 1
+    sample = flat[:, lag::stride].astype(float)
+    detail, sample = sample - flat[:, :-lag:stride], sample - sample.mean(axis=1, keepdims=True)
+    if is_picture:
+        # Bits follow the logarithm of a score, so a few strong edges must not decide.
+        energies = np.einsum("ij,ij->j", detail, detail)
+        detail *= (1.3 * energies.mean() / (energies + 0.3 * energies.mean() + 1e-300)) ** 0.25
+    share = SIGNAL_SHARE if is_signal else PICTURE_SHARE if is_picture else CUBE_SHARE
+    return (detail @ detail.T / 2 + share * sample @ sample.T) / sample.shape[1]

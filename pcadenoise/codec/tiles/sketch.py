@@ -8,6 +8,7 @@ from pcadenoise.codec.tiles.scale import LARGEST_CODE, OCTAVE, step_of
 from pcadenoise.codec.transform.bases import cosines
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import eigen
+from pcadenoise.core.spread import spread
 
 SKETCHED_VALUES = 2**16
 _SIZES = (np.arange(1020, dtype=np.uint32) << 21 | 1 << 20).view(np.float32).astype(float)  # four bins an octave
@@ -16,8 +17,8 @@ _STEPS = np.array([*map(step_of, CODES.tolist())])
 
 # Fitted to what the encoder does with photos.
 DEAD_ZONE = 1.0  # in steps: a smaller score is lost whole
-ERROR = 0.2  # in squared steps, of a larger one
-REMAINING = 0.71  # the share of that error that adaptive patches, lapping and the filter leave
+REMAINING = 0.87  # the share of that error that adaptive patches, lapping and the filter leave
+SPARSE_ERROR, DENSE_ERROR = 0.06, 0.29  # in squared steps, of a larger score: if few are larger, and if all are
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Sketch:
         grid = planes[:, : height - height % rows, : width - width % columns]
         grid = grid.reshape(count, height // rows, rows, width // columns, columns)
         wanted = max(SKETCHED_VALUES // count, 8 * count) // (rows * columns) + 1
-        chosen = np.unique(np.linspace(0, grid.shape[1] * grid.shape[3] - 1, wanted).astype(int))
+        chosen = spread(grid.shape[1] * grid.shape[3], wanted)
         patches = grid[:, chosen // grid.shape[3], :, chosen % grid.shape[3]].swapaxes(0, 1)
         patches = patches - patches.mean(axis=(1, 2, 3), keepdims=True)
         scores = (cosines(rows) @ patches @ cosines(columns).T).reshape(count, -1).astype(float)
@@ -54,7 +55,10 @@ class Sketch:
         edges = np.log(DEAD_ZONE * _STEPS), np.log(_SIZES * 2 ** (1 / 8))
         lost = np.interp(*edges, np.cumsum(self.counts * _SIZES**2))
         kept = np.interp(*edges, np.cumsum(self.counts[::-1])[::-1] - self.counts)
-        return REMAINING * (lost + kept * ERROR * _STEPS**2)
+        return (
+            REMAINING * lost
+            + kept * np.interp(kept / self.counts.sum(), (0, 1), (SPARSE_ERROR, DENSE_ERROR)) * _STEPS**2
+        )
 
     def size(self) -> Array:
         """The bytes at each of `CODES`."""

@@ -8,6 +8,7 @@ import numpy as np
 from pcadenoise.core.arrays import Array, Shape
 
 MOST_PLANES = 1024
+SMALL_FRAME = 1024  # positions
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Stacking:
     @property
     def _is_folded(self) -> bool:
         return self.shape[-1] * math.prod(self._space[:-2]) > MOST_PLANES
+
+
+def is_turned(space: Shape) -> bool:
+    """Whether a tile is many small frames. Its first axis is then coded as its last, so that its planes are large."""
+    return len(space) > 2 and space[0] > max(space[1:]) and math.prod(space[1:]) <= SMALL_FRAME
 
 
 def channels_first(block: Array) -> Array:

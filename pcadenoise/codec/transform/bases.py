@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.codec.transform.geometry import Geometry
+from pcadenoise.codec.transform.vectors import LANES
+from pcadenoise.codec.transform.weighting import FLAT, Curve, along_curve
 from pcadenoise.core.arrays import Array
 
 TURN_UNIT = 64  # a rotation is given by the tangent of half its angle, in 64ths
@@ -43,9 +45,10 @@ class Synthesis(NamedTuple):
     column_lapping: Array
 
     @classmethod
-    def of(cls, geometry: Geometry, rotations: Sequence[Rotation]) -> "Synthesis":
+    def of(cls, geometry: Geometry, rotations: Sequence[Rotation], curve: Curve) -> "Synthesis":
         axes = geometry.axes
-        bases = [_all_cosines(axis.root).copy() if rotations else _all_cosines(axis.root) for axis in axes]
+        bases = [_all_cosines(axis.root, curve) for axis in axes]
+        bases = [each.copy() for each in bases] if rotations else bases
         for rotation in rotations:
             rotation.apply(bases[rotation.axis][(1 << rotation.order) - 1 :])
         return cls(bases[0], bases[1], _lapping(axes[0].lap), _lapping(axes[1].lap))
@@ -69,11 +72,11 @@ def cosines(side: int) -> Array:
     return _on_grid(_exact_cosines(side, 0))
 
 
-@functools.cache
-def _all_cosines(root: int) -> Array:
-    bases = np.zeros(((2 << root) - 1, 1 << root), np.float32)
+@functools.lru_cache(maxsize=16)
+def _all_cosines(root: int, curve: Curve) -> Array:
+    bases = np.zeros(((2 << root) - 1, max(1 << root, LANES)), np.float32)
     for side in 2 ** np.arange(root + 1):
-        bases[side - 1 : 2 * side - 1, :side] = cosines(side)
+        bases[side - 1 : 2 * side - 1, :side] = cosines(side) * along_curve(curve, side)
     return bases
 
 
@@ -86,23 +89,29 @@ def _lapping(lap: int) -> Array:
         return SHORT_LAPPING
     damping = np.r_[0.7, np.ones(lap - 1)][:, None]
     change = (_exact_cosines(lap, 0.5) @ (damping * _exact_cosines(lap, 0)))[::-1, ::-1] - np.eye(lap)
-    return _on_grid(change / 2)
+    return np.ascontiguousarray(_on_grid(change / 2))
 
 
 @functools.cache
-def analysis_basis(order: int, lap: int) -> Array:
-    """(side, side + 2 lap): the cosines with the inverse of the lapping folded in."""
+def analysis_basis(order: int, lap: int, curve: Curve = FLAT) -> Array:
+    """(side, side + 2 lap): the cosines with the inverses of the lapping and of the curve folded in."""
     side = 1 << order
     sharpen = (np.linalg.inv(np.eye(lap) + 2 * _lapping(lap)) - np.eye(lap)) / 2
     window = np.eye(side, side + 2 * lap, lap)
     window[:lap, : 2 * lap] += np.c_[-sharpen[:, ::-1], sharpen]
     window[side - lap :, side:] += np.c_[sharpen[::-1, ::-1], -sharpen[::-1]]
-    return (cosines(side) @ window).astype(np.float32)
+    return (cosines(side) @ window / along_curve(curve, side)).astype(np.float32)
 
 
-def with_margins(plane: Array, geometry: Geometry) -> Array:
-    """The plane, padded to whole roots and a lap beyond. Mirrored borders make the lapping do nothing there."""
-    axes = geometry.axes
-    if geometry.padded != geometry.shape:
-        plane = np.pad(plane, [(0, axis.padded - axis.length) for axis in axes], "edge")
-    return np.pad(plane, [(axis.lap, axis.lap + -axis.padded % (1 << axis.root)) for axis in axes], "symmetric")
+def with_margins(planes: Array, geometry: Geometry) -> Array:
+    """The planes, padded to whole patches and a lap beyond. Mirrored borders make the lapping do nothing there."""
+    rows, columns = geometry.axes
+    margined = np.empty((len(planes), *(axis.padded + 2 * axis.lap for axis in geometry.axes)), np.float32)
+    margined[:, rows.lap :, columns.lap :][:, : rows.length, : columns.length] = planes
+    for (length, padded, *_), lap, lines in ((rows, rows.lap, margined), (columns, columns.lap, margined.mT)):
+        lines[:, lap + length : lap + padded] = lines[:, lap + length - 1, None]
+        lines[:, :lap], lines[:, lap + padded :] = (
+            lines[:, lap : 2 * lap][:, ::-1],
+            lines[:, padded : lap + padded][:, ::-1],
+        )
+    return margined

@@ -1,27 +1,27 @@
 """How a plane is cut into patches, and in which order a patch's scores are visited.
 
 Sides are powers of two and are given by their exponents, called orders. Root patches cover the plane, and each is
-halved, across rows or columns, down to leaves. A tree is an int32 array with a row (top, left, row order, column
-order, split) for each node, parents first.
+halved, across rows or columns, down to leaves. A node is one integer, made by `pack`, plus its split; a
+tree is an array of them, parents first.
 """
 
 import functools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pcadenoise.codec.transform.casts import int64
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.compiled import inlined
+from pcadenoise.core.compiled import shared
 
-Node = tuple[int, int, int, int]  # top, left, row order, column order
+Nodes = TypeVar("Nodes", int, Array)
 
 LEAF, SPLIT_ROWS, SPLIT_COLUMNS = range(3)
 FINEST = 2  # the order of the smallest patches that the format has
 ORDERS = 5  # how many sides a patch can have along an axis
 LARGEST_IN_PICTURE, LARGEST_IN_SIGNAL = 6, 10
-PIECE = 1024  # an untransformed plane is coded in pieces of its rows, at most this long
+LARGEST_PATCH = 1 << 2 * LARGEST_IN_PICTURE
+PIECE = 1 << LARGEST_IN_SIGNAL  # an untransformed plane is coded in pieces of its rows, at most this long
 
 
 class Axis(NamedTuple):
@@ -60,7 +60,13 @@ class Geometry(NamedTuple):
     def of(cls, height: int, width: int, finest: int = FINEST) -> "Geometry":
         rows = Axis.of(height, finest, LARGEST_IN_PICTURE)
         columns = Axis.of(width, finest, LARGEST_IN_PICTURE if rows.root else LARGEST_IN_SIGNAL)
-        return cls(rows, columns, *_scans(rows.root, columns.root))
+        return cls(rows, columns, *scans(rows.root, columns.root))
+
+    @classmethod
+    def in_pieces(cls, height: int, width: int) -> "Geometry":
+        """Of an untransformed plane."""
+        pieces = Axis(width, width, LARGEST_IN_SIGNAL, LARGEST_IN_SIGNAL)
+        return cls(Axis(height, height, 0, 0), pieces, *scans(0, LARGEST_IN_SIGNAL))
 
     @property
     def axes(self) -> tuple[Axis, Axis]:
@@ -74,55 +80,56 @@ class Geometry(NamedTuple):
     def padded(self) -> tuple[int, int]:
         return self.rows.padded, self.columns.padded
 
-    def room_for_tree(self) -> Array:
-        """An array that the largest tree fits in. At the border, some nodes have only one half."""
-        leaves = math.prod(axis.padded >> axis.finest for axis in self.axes)
-        roots = math.prod(-(-axis.padded >> axis.root) for axis in self.axes)
-        return np.empty((2 * leaves + ORDERS**2 * roots, 5), np.int32)
+
+class Leaves(NamedTuple):
+    """A transformed plane, quantised."""
+
+    levels: Array  # int32: leaf after leaf, each in the order of its scan
+    tree: Array  # int64
+    counts: Array  # int32, for each node: beyond so many, a leaf's levels are zero
+
+    @classmethod
+    def blank(cls, geometry: Geometry) -> "Leaves":
+        """With room for the largest tree. At the border, some nodes have only one half."""
+        leaves = math.prod(axis.padded >> axis.finest for axis in geometry.axes)
+        roots = math.prod(-(-axis.padded >> axis.root) for axis in geometry.axes)
+        nodes = 2 * leaves + ORDERS**2 * roots
+        return cls(np.zeros(math.prod(geometry.padded), np.int32), np.zeros(nodes, np.int64), np.zeros(nodes, np.int32))
+
+    @classmethod
+    def untransformed(cls, levels: Array) -> "Leaves":
+        """With no tree, and the levels row after row."""
+        return cls(levels.ravel(), np.zeros(0, np.int64), np.zeros(0, np.int32))
+
+    def first(self, nodes: int) -> "Leaves":
+        return Leaves(self.levels, self.tree[:nodes], self.counts[:nodes])
 
 
 @functools.cache
-def _scans(row_root: int, column_root: int) -> tuple[Array, Array]:
-    starts, scans, total = np.zeros((row_root + 1, column_root + 1), np.int64), [], 0
+def scans(row_root: int, column_root: int) -> tuple[Array, Array]:
+    starts, orders, total = np.zeros((row_root + 1, column_root + 1), np.int64), [], 0
     for row_order, column_order in np.ndindex(starts.shape):
         rows, columns = np.divmod(np.arange(1 << row_order + column_order), 1 << column_order)
         order = np.argsort((rows << column_order) + (columns << row_order), kind="stable")
         starts[row_order, column_order] = total
-        scans.append(np.c_[rows, columns][order])
+        orders.append(np.c_[rows, columns][order])
         total += len(order)
-    return starts, np.concatenate(scans).astype(np.int16)
+    return starts, np.concatenate(orders).astype(np.int16)
 
 
-@inlined
-def node_at(tree: Array, index: int) -> Node:
-    node = tree[index]
-    return int64(node[0]), int64(node[1]), int64(node[2]), int64(node[3])
+@shared
+def pack(top: Nodes, left: Nodes, row_order: int, column_order: int) -> Nodes:
+    return top << 36 | left << 12 | row_order << 8 | column_order << 4
 
 
-@inlined
-def set_node(tree: Array, index: int, node: Node, split: int) -> None:
-    row = tree[index]
-    row[0], row[1], row[2], row[3] = node
-    row[4] = split
+@shared
+def unpack(node: Nodes) -> tuple[Nodes, Nodes, Nodes, Nodes]:
+    """(top, left, row order, column order); the split is `node & 3`."""
+    return node >> 36, node >> 12 & 0xFFFFFF, node >> 8 & 15, node >> 4 & 15
 
 
-@inlined
-def forced_split(geometry: Geometry, node: Node) -> int:
-    """The split that a node must take because it crosses the plane's border, or LEAF if it is free."""
-    top, left, row_order, column_order = node
-    if top + (1 << row_order) > geometry.rows.padded:
-        return SPLIT_ROWS
-    return SPLIT_COLUMNS if left + (1 << column_order) > geometry.columns.padded else LEAF
-
-
-@inlined
-def push_halves(geometry: Geometry, stack: Array, depth: int, node: Node, split: int) -> int:
-    """Stack the halves of a node that lie in the plane, the first on top; returns the new depth."""
-    top, left, row_order, column_order = node
-    row_order, column_order = row_order - (split == SPLIT_ROWS), column_order - (split == SPLIT_COLUMNS)
-    next_top, next_left = (top + (1 << row_order), left) if split == SPLIT_ROWS else (top, left + (1 << column_order))
-    if next_top < geometry.rows.padded and next_left < geometry.columns.padded:
-        set_node(stack, depth, (next_top, next_left, row_order, column_order), split)
-        depth += 1
-    set_node(stack, depth, (top, left, row_order, column_order), split)
-    return depth + 1
+@shared
+def halves(node: Nodes, split: Nodes) -> tuple[Nodes, Nodes]:
+    order_at, start_at = 12 - 4 * split, 60 - 24 * split  # the bits that hold them, for the axis that is split
+    first = (node & ~3) - (1 << order_at)
+    return first, first + (1 << (first >> order_at & 15) + start_at)

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from pcadenoise.codec.transform.bases import LARGEST_TURNED, TURN_UNIT, Rotation, analysis_basis
-from pcadenoise.codec.transform.geometry import LEAF, Geometry
+from pcadenoise.codec.transform.geometry import LEAF, Geometry, unpack
 from pcadenoise.codec.transform.partition import estimated_bits
+from pcadenoise.codec.transform.weighting import Curve
 from pcadenoise.core.arrays import Array
 
 ROTATION_BITS = 60  # what a rotation must save: its own 32 bits, and a margin for the doubt in the estimate
@@ -18,36 +18,42 @@ MOST_LINES = 4096  # that a basis is learned from
 
 
 class Patches(NamedTuple):
-    """All the leaves of one shape in a plane."""
+    """All the leaves of one shape in some planes."""
 
     orders: tuple[int, int]
-    places: tuple[Array, Array]  # their rows and columns in the grid of such patches
     scores: Array  # (count, height, width)
 
 
-def project(margined: Array, geometry: Geometry, tree: Array) -> list[Patches]:
-    """The scores of the leaves on the lapped cosines."""
-    leaves, laps = tree[tree[:, 4] == LEAF], (geometry.rows.lap, geometry.columns.lap)
-    shapes, groups = 16 * leaves[:, 2] + leaves[:, 3], []
-    for shape in np.flatnonzero(np.bincount(shapes)).tolist():
-        orders, chosen = divmod(shape, 16), leaves[shapes == shape]
-        places = chosen[:, 0] >> orders[0], chosen[:, 1] >> orders[1]
-        windows = _grid(margined, orders, laps)[places]
-        rows, columns = map(analysis_basis, orders, laps)
+def project(
+    margined: Array, geometry: Geometry, trees: Sequence[Array], curve: Curve
+) -> tuple[list[Patches], Array, list[Array]]:
+    """The leaves' scores on the lapped cosines: by shape, as one flat array, and where each tree's nodes start."""
+    nodes, lengths = np.concatenate(trees), [len(tree) for tree in trees]
+    planes, (tops, lefts, row_orders, column_orders) = np.arange(len(trees)).repeat(lengths), unpack(nodes)
+    shapes, laps = (
+        np.where(nodes & 3 == LEAF, 16 * row_orders + column_orders, 256),
+        [each.lap for each in geometry.axes],
+    )
+    flat = np.empty(np.count_nonzero(lengths) * np.prod(geometry.padded), np.float32)
+    starts, groups, start = np.zeros(len(nodes), np.int64), [], 0
+    for shape in np.flatnonzero(np.bincount(shapes)[:256]).tolist():
+        orders, chosen = divmod(shape, 16), np.flatnonzero(shapes == shape)
+        rows, columns = (analysis_basis(order, lap, curve) for order, lap in zip(orders, laps, strict=True))
+        windows = _windows(margined, rows.shape[1], columns.shape[1])[planes[chosen], tops[chosen], lefts[chosen]]
         half_done = (windows.reshape(-1, windows.shape[2]) @ columns.T).reshape(*windows.shape[:2], -1)
-        groups.append(Patches(orders, places, rows @ half_done if orders[0] else half_done))
-    return groups
+        scores = flat[start : start + (len(chosen) << sum(orders))].reshape(-1, len(rows), len(columns))
+        (np.matmul if orders[0] else np.multiply)(rows, half_done, out=scores)
+        starts[chosen], start = np.arange(start, start + scores.size, scores[0].size), start + scores.size
+        groups.append(Patches(orders, scores))
+    return groups, flat, np.split(starts, np.cumsum(lengths)[:-1])
 
 
-def lay_out(groups: Sequence[Patches], geometry: Geometry, rotations: Sequence[Rotation]) -> Array:
-    """A plane that holds each leaf's scores, on the turned bases, in the leaf's place."""
-    plane = np.empty(geometry.padded, np.float32)
-    for orders, places, scores in groups:
+def turn(groups: Sequence[Patches], rotations: Sequence[Rotation]) -> None:
+    """Change the scores to those on the turned bases."""
+    for orders, scores in groups:
         for rotation in rotations:
             if rotation.order == orders[rotation.axis]:
                 rotation.apply(scores.swapaxes(0, 1 + rotation.axis))
-        _grid(plane, orders, (0, 0))[places] = scores
-    return plane
 
 
 def learn_rotations(groups: Sequence[Patches]) -> list[Rotation]:
@@ -80,9 +86,9 @@ def _jacobi(lines: Array, least_saving: float, axis: int, order: int) -> Iterato
         angle = np.arctan(2 * covariance[first, second] / (variances[first] - variances[second] or 1e-9)) / 2
         rotation = Rotation(axis, order, first, second, round(TURN_UNIT * float(np.tan(angle / 2))))
         pair = lines[[first, second]]
-        before = estimated_bits(pair)
+        before = estimated_bits(pair).sum()
         rotation._replace(first=0, second=1).apply(pair)
-        if before - estimated_bits(pair) < least_saving:
+        if before - estimated_bits(pair).sum() < least_saving:
             failures += 1
             continue
         lines[[first, second]] = pair
@@ -91,9 +97,8 @@ def _jacobi(lines: Array, least_saving: float, axis: int, order: int) -> Iterato
         yield rotation
 
 
-def _grid(plane: Array, orders: tuple[int, int], laps: tuple[int, int]) -> Array:
-    """A view (patch row, patch column, row, column) of the patches of one shape, each with its laps."""
-    counts = [(extent - 2 * lap) >> order for extent, order, lap in zip(plane.shape, orders, laps, strict=True)]
-    sides = [(1 << order) + 2 * lap for order, lap in zip(orders, laps, strict=True)]
-    down, along = plane.strides
-    return as_strided(plane, (*counts, *sides), (down << orders[0], along << orders[1], down, along))
+def _windows(planes: Array, height: int, width: int) -> Array:
+    """A view (plane, top, left, row, column) of every window of one shape in contiguous planes."""
+    count, rows, columns = planes.shape
+    shape = count, rows - height + 1, columns - width + 1, height, width
+    return np.ndarray(shape, planes.dtype, planes, 0, planes.strides + planes.strides[1:])

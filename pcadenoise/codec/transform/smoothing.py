@@ -5,6 +5,7 @@ Clipping keeps edges, and least squares in the encoder finds the weights that br
 
 import numpy as np
 
+from pcadenoise.codec.pointers import pointer
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import kernel
 
@@ -16,12 +17,10 @@ LEAST_SAVING = 45  # in squared steps: what the weights' own bits are worth
 FITTED_SAMPLES = 2**15
 
 
-def smooth(plane: Array, weights: Array) -> Array:
-    if not weights.any():
-        return plane
-    smoothed = plane.copy()
-    _add_taps(_with_margin(plane), (weights / WEIGHT_UNIT).astype(np.float32), 1, smoothed)
-    return smoothed
+def smooth(plane: Array, weights: Array, target: Array) -> None:
+    target[...] = plane
+    if weights.any():
+        _add_taps(_with_margin(plane), (weights / WEIGHT_UNIT).astype(np.float32), 1, target)
 
 
 def fit_weights(plane: Array, source: Array, scale: float) -> Array:
@@ -49,19 +48,14 @@ def _with_margin(plane: Array) -> Array:
 @kernel
 def _add_taps(margined: Array, weights: Array, stride: int, target: Array) -> None:
     """Add the filter's change for every `stride`-th row to the rows of `target`."""
-    for index in range(len(target)):
-        row, line = index * stride + 2, target[index]
+    (height, width), source, factors, sums = target.shape, pointer(margined), pointer(weights), pointer(target)
+    for row in range(height):
         for tap in range(len(OFFSETS)):
-            down, along, tight, loose = OFFSETS[tap, 0], OFFSETS[tap, 1], weights[2 * tap], weights[2 * tap + 1]
-            if tight == 0 and loose == 0:
-                continue
-            centre, ahead, behind = (
-                margined[row, 2:],
-                margined[row + down, 2 + along :],
-                margined[row - down, 2 - along :],
-            )
-            for column in range(len(line)):
-                one, other = ahead[column] - centre[column], behind[column] - centre[column]
+            first, offset = (row * stride + 2) * (width + 4) + 2, OFFSETS[tap, 0] * (width + 4) + OFFSETS[tap, 1]
+            tight, loose = factors[2 * tap], factors[2 * tap + 1]
+            for column in range(width if tight or loose else 0):
+                centre = source[first + column]
+                one, other = source[first + column + offset] - centre, source[first + column - offset] - centre
                 small = min(max(one, -TIGHT), TIGHT) + min(max(other, -TIGHT), TIGHT)
                 large = min(max(one, -LOOSE), LOOSE) + min(max(other, -LOOSE), LOOSE)
-                line[column] += tight * small + loose * large
+                sums[row * width + column] += tight * small + loose * large

@@ -8,8 +8,8 @@ import functools
 
 import numpy as np
 
-from pcadenoise.codec.entropy.arithmetic import FEATURES, FIRST_RATE, ONE, RATE, UNARY_ROWS
-from pcadenoise.codec.entropy.contexts import (
+from pcadenoise.codec.entropy.version1.arithmetic import FEATURES, FIRST_RATE, ONE, RATE, UNARY_ROWS
+from pcadenoise.codec.entropy.version1.contexts import (
     ACROSS,
     ANY,
     DIRECT,

@@ -1,14 +1,13 @@
-"""A binary arithmetic coder, and the adaptive logistic model that gives it probabilities.
+"""A binary arithmetic decoder, and the adaptive logistic model that gives it probabilities.
 
-Every function serves both directions: it takes the value to write, which a decoder ignores, and returns the value
-that the stream holds. All of it is integer arithmetic, so it runs alike on every processor.
+All of it is integer arithmetic, so it runs alike on every processor.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pcadenoise.codec.entropy.vectors import LENGTH, add_scaled, dot
+from pcadenoise.codec.entropy.version1.vectors import LENGTH, add_scaled, dot
 from pcadenoise.codec.transform.casts import int64
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import inlined
@@ -21,7 +20,7 @@ UNARY_ROWS = 8  # rows for "above 0?", "above 1?", ...; later questions share th
 UNARY_LIMIT = 16  # from here on a magnitude continues in an Exp-Golomb code
 MAGNITUDE_BITS = 25
 
-LOW, HIGH, VALUE, POSITION, DECODING = range(5)
+LOW, HIGH, VALUE, POSITION = range(4)
 LOGIT_LIMIT = 11 * ONE
 
 # Running products are exactly reproducible, which exp and log are not.
@@ -33,8 +32,8 @@ _LOGARITHM = np.searchsorted(_POWERS, 1 + np.arange(4096) / 16).astype(np.int16)
 
 
 class Coder(NamedTuple):
-    registers: Array  # int64, indexed by LOW ... DECODING
-    content: Array  # uint8; a decoder reads zeros past its end
+    registers: Array  # int64, indexed by LOW ... POSITION
+    content: Array  # uint8; zeros are read past its end
     weights: Array  # (rows, FEATURES + 1) int32
     features: Array  # (FEATURES,) int32: what the next decision is predicted from
 
@@ -46,57 +45,52 @@ def log_feature(sixteenths: int) -> int:
 
 
 @inlined
-def code_bit(coder: Coder, probability: int, bit: int) -> int:
+def read_bit(coder: Coder, probability: int) -> int:
     """One bit, which is 1 with `probability` / 65536."""
     registers, content = coder.registers, coder.content
-    low, high, decoding = registers[LOW], registers[HIGH], registers[DECODING]
+    low, high = registers[LOW], registers[HIGH]
     middle = low + ((high - low) * probability >> 16)
-    if decoding:
-        bit = int(registers[VALUE] <= middle)
+    bit = int(registers[VALUE] <= middle)
     low, high = (low, middle) if bit else (middle + 1, high)
     while low >> 24 == high >> 24:
         position = registers[POSITION]
-        if decoding:
-            following = content[position] if position < len(content) else 0
-            registers[VALUE] = (registers[VALUE] & 0xFFFFFF) << 8 | following
-        elif position < len(content):
-            content[position] = low >> 24
-        registers[POSITION] = position + 1
+        following = content[position] if position < len(content) else 0
+        registers[VALUE], registers[POSITION] = (registers[VALUE] & 0xFFFFFF) << 8 | following, position + 1
         low, high = (low & 0xFFFFFF) << 8, (high & 0xFFFFFF) << 8 | 255
     registers[LOW], registers[HIGH] = low, high
     return bit
 
 
 @inlined
-def code_plain_bits(coder: Coder, count: int, value: int) -> int:
-    """The low `count` bits of `value`, highest first, each as likely 0 as 1."""
-    coded = 0
-    for place in range(count - 1, -1, -1):
-        coded |= code_bit(coder, int64(32768), value >> place & 1) << place
-    return coded
+def read_plain_bits(coder: Coder, count: int) -> int:
+    """Bits that are as likely 0 as 1, highest first."""
+    value = 0
+    for _ in range(count):
+        value = value << 1 | read_bit(coder, int64(32768))
+    return value
 
 
 @inlined
-def decide(coder: Coder, row: int, answer: bool) -> bool:
+def decide(coder: Coder, row: int) -> bool:
     """A yes or no, predicted from the features by a row of weights, which then learns from it."""
     weights, features = coder.weights[row], coder.features
     logit = dot(weights, features)
     probability = int64(_PROBABILITY[min(max(logit >> 16, -LOGIT_LIMIT), LOGIT_LIMIT) + LOGIT_LIMIT])
-    bit = code_bit(coder, probability, int64(answer))
+    bit = read_bit(coder, probability)
     add_scaled(weights, features, ((bit << 16) - probability) * weights[RATE])
     weights[RATE] -= (weights[RATE] - LAST_RATE) >> RATE_DECAY
     return bit == 1
 
 
 @inlined
-def code_magnitude(coder: Coder, first_row: int, shift: int, magnitude: int) -> int:
+def read_magnitude(coder: Coder, first_row: int, shift: int) -> int:
     """A number below 2^MAGNITUDE_BITS: all but its low `shift` bits in unary, then those bits plainly."""
-    upper, coded = magnitude >> shift, 0
-    while coded < UNARY_LIMIT and decide(coder, first_row + min(coded, UNARY_ROWS - 1), upper > coded):
-        coded += 1
-    if coded == UNARY_LIMIT:
-        excess, length = upper - UNARY_LIMIT + 1, 0
-        while length < MAGNITUDE_BITS and code_plain_bits(coder, int64(1), int64(excess >> length > 1)):
+    upper = 0
+    while upper < UNARY_LIMIT and decide(coder, first_row + min(upper, UNARY_ROWS - 1)):
+        upper += 1
+    if upper == UNARY_LIMIT:
+        length = 0
+        while length < MAGNITUDE_BITS and read_plain_bits(coder, int64(1)):
             length += 1
-        coded += (1 << length) + code_plain_bits(coder, length, excess) - 1
-    return min(coded << shift | code_plain_bits(coder, shift, magnitude), 2**MAGNITUDE_BITS - 1)
+        upper += (1 << length) + read_plain_bits(coder, length) - 1
+    return min(upper << shift | read_plain_bits(coder, shift), 2**MAGNITUDE_BITS - 1)

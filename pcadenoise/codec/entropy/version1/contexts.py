@@ -8,10 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcadenoise.codec.entropy.arithmetic import FEATURES, ONE, UNARY_ROWS, Coder, code_magnitude, decide, log_feature
+from pcadenoise.codec.entropy.version1.arithmetic import (
+    FEATURES,
+    ONE,
+    UNARY_ROWS,
+    Coder,
+    decide,
+    log_feature,
+    read_magnitude,
+)
 from pcadenoise.codec.transform.casts import int64
-from pcadenoise.codec.transform.geometry import Geometry, Node
-from pcadenoise.codec.transform.trellis import NEXT_STATE
+from pcadenoise.codec.transform.geometry import Geometry
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import inlined, subkernel
 
@@ -23,10 +30,20 @@ SMALL, LARGE = 0, UNARY_ROWS
 SIGN, LAST, ANY, SPLIT, ACROSS = range(2 * UNARY_ROWS, 2 * UNARY_ROWS + 5)
 ROWS = ACROSS + 1
 
+# The features of a magnitude. Those of a last level and of an untransformed plane take the places of some.
+BIAS, NEAR, RING, ABOVE, BESIDE, EARLIER, REMEMBERED, POOLED, ALL_POOLED, ALONG_SCAN, IN_BAND = range(11)
+AREA, PROGRESS, ODD_STATE, EXPECTED_REST, ZEROS = range(11, 16)
+NONZEROS, OWN_SIZE = IN_BAND, ODD_STATE
+EARLIER_AROUND, EARLIER_BEHIND, LASTING = AREA, PROGRESS, EXPECTED_REST
+
+NEXT_STATE = np.array([[0, 2], [5, 7], [1, 3], [6, 4], [2, 0], [4, 6], [3, 1], [7, 5]])  # [state, index parity]
 MARGIN = 2  # of zeros around the maps, so that neighbours need no test
 BANDS = 64
 RECENT = BANDS  # the entry of `Model.typical` that follows the scan
 _RECENT_RATES = 256 // np.arange(2, 13)  # a plain mean at the start of a patch, then a fading one
+
+
+Node = tuple[int, int, int, int]  # top, left, row order, column order
 
 
 class Maps(NamedTuple):
@@ -42,7 +59,7 @@ class Maps(NamedTuple):
 class Model(NamedTuple):
     coder: Coder
     geometry: Geometry
-    levels: Array  # (rows, columns) int32: read when encoding; zeros to fill when decoding
+    levels: Array  # int32 zeros to fill, leaf after leaf or row after row
     maps: Maps
     earlier: Maps  # of the last plane of this kind
     typical: Array  # (BANDS + 1,) int64: fading means of the magnitudes, times 256, in each band and along the scan
@@ -52,8 +69,8 @@ class Model(NamedTuple):
 
 
 @subkernel
-def code_levels(model: Model, node: Node, group: int, size: int, count: int) -> int:
-    """The first `count` of the `size` levels of a leaf (group MEAN) or of a piece of a row. Returns the count."""
+def read_levels(model: Model, node: Node, group: int, start: int, size: int) -> int:
+    """The `size` levels from `start` on, of a leaf (group MEAN) or a piece of a row. Returns how many were coded."""
     coder, maps, typical, features = model.coder, model.maps, model.typical, model.coder.features
     top, left, row_order, column_order = node
     is_leaf, unit = group == MEAN, 2 if group >= PLAIN else 1
@@ -78,16 +95,15 @@ def code_levels(model: Model, node: Node, group: int, size: int, count: int) -> 
             remembered,
         )
         shift = _describe_neighbours(features, maps.seen, row, column, others, typical[RECENT], typical[band])
-        features[11], features[12] = (row_order + column_order - 7) * is_leaf * ONE // 2, progress >> 1
-        features[13], features[14] = (2 * (state & 1) - 1) * ONE, (expected_count - progress) >> 1
-        features[15] = log_feature(16 * zeros) >> 1
+        features[AREA], features[PROGRESS] = (row_order + column_order - 7) * is_leaf * ONE // 2, progress >> 1
+        features[ODD_STATE], features[EXPECTED_REST] = (2 * (state & 1) - 1) * ONE, (expected_count - progress) >> 1
+        features[ZEROS] = log_feature(16 * zeros) >> 1
         if not is_leaf:
             _describe_lasting(model, row, column, shift)
-        if index == 0 and not decide(coder, rows + ANY, count > 0):
+        if index == 0 and not decide(coder, rows + ANY):
             return 0
 
-        level = model.levels[np.uint64(row), np.uint64(column)]
-        coded = code_magnitude(coder, rows + (LARGE if shift else SMALL), shift, (unit * abs(level) + 1) >> 1)
+        coded = read_magnitude(coder, rows + (LARGE if shift else SMALL), shift)
         magnitude = 2 * coded - (state & 1) if coded else 0
         state = NEXT_STATE[state, coded & 1] if unit == 1 else 0
         typical[band] += (256 * magnitude - typical[band]) >> 6
@@ -101,11 +117,12 @@ def code_levels(model: Model, node: Node, group: int, size: int, count: int) -> 
 
         zeros, nonzeros, is_last = 0, nonzeros + 1, False
         if is_leaf and index < size - 1:
-            features[10], features[13] = (log_feature(16 * nonzeros) >> 1) - ONE, log_feature(16 * magnitude - 16)
-            is_last = decide(coder, rows + LAST, index == count - 1)
+            features[NONZEROS] = (log_feature(16 * nonzeros) >> 1) - ONE
+            features[OWN_SIZE] = log_feature(16 * magnitude - 16)
+            is_last = decide(coder, rows + LAST)
         _describe_signs(model, row, column, magnitude)
-        signed = -magnitude if decide(coder, rows + SIGN, level < 0) else magnitude
-        model.levels[np.uint64(row), np.uint64(column)], maps.seen[_inside(row, column)] = signed >> unit - 1, signed
+        signed = -magnitude if decide(coder, rows + SIGN) else magnitude
+        model.levels[start + index], maps.seen[_inside(row, column)] = signed >> unit - 1, signed
         _blur(maps.spread, node, is_leaf, down, along, magnitude)
         if is_last:
             return index + 1
@@ -159,7 +176,7 @@ def _size_at(seen: Array, row: int, column: int) -> int:
 def _describe_neighbours(
     features: Array, seen: Array, row: int, column: int, others: tuple[int, int, int, int], recent: int, in_band: int
 ) -> int:
-    """Set features 0 to 10 from the magnitudes nearby. Returns how many low bits to split off the next index."""
+    """Set the features of the magnitudes nearby. Returns how many low bits to split off the next index."""
     above, beside, earlier, remembered = others
     near = _size_at(seen, row - 1, column) + _size_at(seen, row, column - 1)
     ring = _size_at(seen, row - 1, column - 1) + _size_at(seen, row - 1, column + 1)
@@ -170,27 +187,27 @@ def _describe_neighbours(
     shift, excess = 0, (pooled + (recent >> 1) + 4 * remembered) >> 11
     while excess:
         shift, excess = shift + 1, excess >> 1
-    features[0] = ONE
-    features[1], features[2] = log_feature(16 * near >> shift), log_feature(16 * ring >> shift)
-    features[3], features[4] = log_feature(4 * above >> shift), log_feature(4 * beside >> shift)
-    features[5], features[6] = log_feature(4 * earlier >> shift), log_feature(4 * remembered >> shift)
-    features[7] = log_feature(pooled >> shift) - 2 * ONE
-    features[8] = log_feature(pooled + 8 * remembered + 3 * earlier >> shift) - 2 * ONE
-    features[9] = log_feature(recent >> shift + 1) - 2 * ONE
-    features[10] = log_feature(in_band >> shift + 1) - 2 * ONE
+    features[BIAS] = ONE
+    features[NEAR], features[RING] = log_feature(16 * near >> shift), log_feature(16 * ring >> shift)
+    features[ABOVE], features[BESIDE] = log_feature(4 * above >> shift), log_feature(4 * beside >> shift)
+    features[EARLIER], features[REMEMBERED] = log_feature(4 * earlier >> shift), log_feature(4 * remembered >> shift)
+    features[POOLED] = log_feature(pooled >> shift) - 2 * ONE
+    features[ALL_POOLED] = log_feature(pooled + 8 * remembered + 3 * earlier >> shift) - 2 * ONE
+    features[ALONG_SCAN] = log_feature(recent >> shift + 1) - 2 * ONE
+    features[IN_BAND] = log_feature(in_band >> shift + 1) - 2 * ONE
     return shift
 
 
 @inlined
 def _describe_lasting(model: Model, row: int, column: int, shift: int) -> None:
-    """An untransformed plane has no use for features 11, 12 and 14, and looks longer at the earlier planes instead."""
+    """An untransformed plane has no patches to describe, and looks longer at the earlier planes instead."""
     features, memory = model.coder.features, model.earlier.memory
     across = int64(memory[_inside(row, column - 1)]) + memory[_inside(row, column + 1)]
     behind = int64(memory[_inside(row, column - 1)]) + memory[_inside(row - 1, column)]
     around = across + memory[_inside(row - 1, column)] + memory[_inside(row + 1, column)]
-    features[11] = log_feature(2 * around >> shift) - 2 * ONE
-    features[12] = log_feature(4 * behind >> shift) - 2 * ONE
-    features[14] = log_feature(int64(model.lasting[row, column]) >> shift + 1) - 2 * ONE
+    features[EARLIER_AROUND] = log_feature(2 * around >> shift) - 2 * ONE
+    features[EARLIER_BEHIND] = log_feature(4 * behind >> shift) - 2 * ONE
+    features[LASTING] = log_feature(int64(model.lasting[row, column]) >> shift + 1) - 2 * ONE
 
 
 @inlined
