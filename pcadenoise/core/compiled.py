@@ -1,4 +1,8 @@
-"""The decorator for hot loops. Importing this imports numba, which is slow: do so only where a kernel is needed."""
+"""The decorators for hot loops. Importing this imports numba, which is slow: do so only where a kernel is needed.
+
+Every private name of numba's that the package uses is in this file, and pyproject.toml caps numba's version for them.
+Each serves speed alone: no result depends on one.
+"""
 
 import functools
 import gc
@@ -11,7 +15,7 @@ from typing import Any, TypeVar, cast, overload
 import llvmlite.binding
 import numba
 from numba import extending
-from numba.core import event
+from numba.core import codegen, compiler, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,9 +23,40 @@ _SETTINGS: Any = numba.config  # from the NUMBA_ environment variables
 CHECKS_BOUNDS = bool(_SETTINGS.BOUNDSCHECK)
 
 
+class _Library(codegen.JITCodeLibrary):
+    """Code without reference counts. numba's first round of optimisation, which prepares to prune those, is spared."""
+
+    def _optimize_functions(self: Any, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _InnerLibrary(_Library):
+    """The code of a function that only kernels call. They optimise and assemble it as part of their own."""
+
+    def _optimize_final_module(self: Any) -> None:
+        self._shared_module = self._final_module.clone()
+        for module, linkage in ((self._shared_module, "linkonce_odr"), (self._final_module, "available_externally")):
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.linkage = linkage
+
+
+class _Compiler(compiler.Compiler):
+    library_class: Any = _Library
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class _InnerCompiler(_Compiler):
+    library_class = _InnerLibrary
+
+
 _COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_UNCOUNTED: dict[str, Any] = {"_nrt": False}
-_INNER: dict[str, Any] = {**_COMMON, **_UNCOUNTED, "no_cpython_wrapper": True}
+_UNCOUNTED: dict[str, Any] = {"_nrt": False, "pipeline_class": _Compiler}
+_INNER: dict[str, Any] = {**_COMMON, **_UNCOUNTED, "no_cpython_wrapper": True, "pipeline_class": _InnerCompiler}
 
 
 @overload
@@ -68,7 +103,7 @@ def inlined(function: Function) -> Function:
 
 def shared(function: Function) -> Function:
     """The same for one that Python calls too, on whole arrays."""
-    return cast(Function, extending.register_jitable(forceinline=True, **_COMMON)(function))
+    return extending.register_jitable(forceinline=True, **_COMMON)(function)
 
 
 @functools.cache

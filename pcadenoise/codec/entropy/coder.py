@@ -10,6 +10,7 @@ import numpy as np
 
 from pcadenoise.codec.entropy.vectors import FRACTION_BITS, SYMBOLS, TOTAL_BITS, favour, find_symbol
 from pcadenoise.codec.pointers import Pointer, bit_length, greatest, least
+from pcadenoise.codec.transform.casts import int64
 from pcadenoise.core.compiled import inlined, subkernel
 
 LOW, RANGE, POSITION, END, LEAN = range(
@@ -57,7 +58,7 @@ def code_bits(coder: Coder, count: int, value: int) -> int:
         taken = least(count, WORD_BITS)
         count, unit = count - taken, registers[RANGE] >> taken
         bits = (registers[LOW] // unit if registers[END] else value >> count) & (1 << taken) - 1
-        _narrow(coder, unit, bits, np.int64(1))
+        _narrow(coder, unit, bits, int64(1))
         coded |= bits << count
     return coded
 

@@ -5,8 +5,6 @@ Means of magnitudes are in 128ths. Everything here is part of the format.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from pcadenoise.codec.entropy.coder import LEAN, Coder, code_bits, code_symbol
 from pcadenoise.codec.entropy.features import (
     ALONG,
@@ -35,6 +33,7 @@ from pcadenoise.codec.entropy.features import (
 )
 from pcadenoise.codec.entropy.vectors import SYMBOLS, correct, correction, evaluate
 from pcadenoise.codec.pointers import Pointer, bit_length, least
+from pcadenoise.codec.transform.casts import int64
 from pcadenoise.core.compiled import inlined, subkernel
 
 RECENT, UNEVENNESS = BANDS, BANDS + 1  # the last entries of `Memory.means`
@@ -61,7 +60,7 @@ class Run(NamedTuple):
     """The levels of a leaf in the order of its scan, or of a piece of a row."""
 
     start: int  # in the plane's levels
-    count: int  # that are coded
+    length: int  # of the part that is coded
     tail: int  # one of those from here on is not zero
     scan: int
     origin: int  # in `seen` and `signs`
@@ -92,7 +91,7 @@ def code_magnitudes(coder: Coder, memory: Memory, run: Run, levels: Pointer) -> 
     beside_down, beside_along = 1024 << (beside >> 4 & 15) >> rows, 1024 << (beside & 15) >> columns
     earlier_down, earlier_along = 1024 << (earlier >> 4 & 15) >> rows, 1024 << (earlier & 15) >> columns
     recent, unevenness, state, found, phase = means[RECENT], means[UNEVENNESS], 0, 0, 0
-    shape, length, fading = np.int64(stride == SIGNAL_STRIDE), 0, least(age, 4)
+    shape, length, fading = int64(stride == SIGNAL_STRIDE), 0, least(age, 4)
     if is_leaf:
         activity = (maps[above >> 8] >> 8 & 255) + (maps[beside >> 8] >> 8 & 255) >> 1
         recent, fading = (8 + (activity & 7) << 1 + (activity >> 3)) - 16, least(age, 2)
@@ -146,11 +145,7 @@ def code_magnitudes(coder: Coder, memory: Memory, run: Run, levels: Pointer) -> 
             correct(coder.corrections, network, features, CORRECTION_RATE * coder.registers[LEAN])
         if shift or coded >= 8:
             first, bits = lookup[FIRST_INDEX + coded] << shift, lookup[PLAIN_BITS + coded] + shift
-            while (
-                coded == SYMBOLS - 1
-                and bits < INDEX_BITS
-                and code_bits(coder, np.int64(1), np.int64(wanted >= 2 * first))
-            ):
+            while coded == SYMBOLS - 1 and bits < INDEX_BITS and code_bits(coder, int64(1), int64(wanted >= 2 * first)):
                 first, bits = 2 * first, bits + 1
             coded = least(first + code_bits(coder, bits, wanted - first), 2**INDEX_BITS - 1)
         is_used = coded > 0
@@ -204,7 +199,7 @@ def code_signs(coder: Coder, memory: Memory, run: Run, found: int, levels: Point
             5 * least(bit_length(magnitude >> 1), 5) + least(bit_length(seen[up] + seen[at - 1]), 4),
         )
         output = evaluate(coder.networks, network, features)
-        is_negative = code_symbol(coder, network, np.int64(0), output, np.int64(levels[start + index] < 0)) & 1
+        is_negative = code_symbol(coder, network, int64(0), output, int64(levels[start + index] < 0)) & 1
         levels[start + index], signs[at] = (1 - 2 * is_negative) * (magnitude >> (kind >= PLAIN)), 1 + is_negative
         maps[(own >> 8) + down + along] += 1 + is_negative
     for place in range(found * is_leaf):

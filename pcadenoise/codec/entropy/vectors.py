@@ -87,7 +87,7 @@ def find_symbol(_: Any, tables: Any, first: Any, slot: Any) -> Any:
     """The last symbol that starts at or before `slot`, in the table at `first`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table = builder.load(vector_at(context, builder, tables, *arguments[:2], SYMBOLS), align=4)
+        table = builder.load(vector_at(context, builder, tables, arguments[0], arguments[1], SYMBOLS), align=4)
         starts = builder.add(builder.ashr(table, _TABLE([FRACTION_BITS] * SYMBOLS)), _TABLE([*range(SYMBOLS)]))
         reached = builder.icmp_signed("<=", starts, repeated(builder, builder.trunc(arguments[2], _INT32), SYMBOLS))
         count = builder.ctpop(builder.zext(builder.bitcast(reached, ir.IntType(SYMBOLS)), arguments[2].type))
@@ -101,7 +101,7 @@ def favour(_: Any, tables: Any, first: Any, symbol: Any, shift: Any) -> Any:
     """Move a table 2^−shift of the way towards certainty of `symbol`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = vector_at(context, builder, tables, *arguments[:2], SYMBOLS)
+        address = vector_at(context, builder, tables, arguments[0], arguments[1], SYMBOLS)
         chosen, slowness = (repeated(builder, builder.trunc(each, _INT32), SYMBOLS) for each in arguments[2:])
         is_later = builder.icmp_signed(">", _TABLE([*range(SYMBOLS)]), chosen)
         table, aim = builder.load(address, align=4), builder.select(is_later, _TABLE([FULL] * SYMBOLS), _TABLE(None))

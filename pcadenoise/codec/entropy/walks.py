@@ -1,18 +1,17 @@
 """The order in which a plane is entropy-coded, down its tree of patches or row by row, and the model for the tree."""
 
-import numpy as np
-
 from pcadenoise.codec.entropy.coder import Coder, code_symbol
 from pcadenoise.codec.entropy.features import COUNT, DIRECT, FIELDS, MARGIN, QUESTIONS, SIGNAL_STRIDE, SPLIT
 from pcadenoise.codec.entropy.levels import Memory, Run, code_magnitudes, code_signs, logarithm
 from pcadenoise.codec.entropy.vectors import evaluate
 from pcadenoise.codec.pointers import Pointer, bit_length, greatest, least, pointers
+from pcadenoise.codec.transform.casts import int64
 from pcadenoise.codec.transform.geometry import LEAF, PIECE, SPLIT_COLUMNS, SPLIT_ROWS, halves, pack, unpack
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.compiled import kernel, subkernel
+from pcadenoise.core.compiled import subkernel, uncounted_kernel
 
 
-@kernel
+@uncounted_kernel
 def code_plane(arrays: tuple[Array, ...], kind: int, planes: int, axes: Shape) -> int:
     """The levels of an untransformed plane, or a tree and each leaf's first `counts` levels.
 
@@ -22,14 +21,15 @@ def code_plane(arrays: tuple[Array, ...], kind: int, planes: int, axes: Shape) -
     everything = pointers(arrays)
     coder, (levels, tree, counts, scan_starts, cells, stack) = Coder(*everything[:6]), everything[13:]
     height, finest_rows, root_rows, width, finest_columns, root_columns = axes
-    memory, maps = Memory(*everything[6:13], width + 1, kind, planes), everything[9]
+    seen, signs, places, maps, means, entries, lookup = everything[6:13]
+    memory = Memory(seen, signs, places, maps, means, entries, lookup, width + 1, kind, planes)
     half, cell_width = planes & 1, width >> finest_columns
     now, then = (half * (height + 2) + 1) * (width + 1), ((1 - half) * (height + 2) + 1) * (width + 1)
     cells_now, cells_then = (
         half * (height >> finest_rows) * cell_width,
         (1 - half) * (height >> finest_rows) * cell_width,
     )
-    nodes = start = depth = top = left = described = first_stage = np.int64(0)
+    nodes = start = depth = top = left = described = first_stage = int64(0)
     while top < height or depth:
         if not depth:
             stack[0], depth, left = pack(top, left, root_rows, root_columns), 1, left + (1 << root_columns)
@@ -45,7 +45,7 @@ def code_plane(arrays: tuple[Array, ...], kind: int, planes: int, axes: Shape) -
             above, beside = earlier + (1 << 8), earlier + (width + 1 << 8)
             neighbours = _describe(described, maps[then + place], orders)
             features = neighbours + neighbours + neighbours + (least(bit_length(size), 31), least(row, 3))
-            count = size * (_ask(coder, kind * QUESTIONS + COUNT, features, first_stage, np.int64(used != 0)) & 1)
+            count = size * (_ask(coder, kind * QUESTIONS + COUNT, features, first_stage, int64(used != 0)) & 1)
             stride = width + 2 * MARGIN if height > 1 else SIGNAL_STRIDE
             tail, origin = 0, (row + MARGIN) * stride + column + MARGIN
         else:
@@ -70,10 +70,10 @@ def code_plane(arrays: tuple[Array, ...], kind: int, planes: int, axes: Shape) -
                 split = SPLIT_ROWS
             elif column + (1 << column_order) > width:
                 split = SPLIT_COLUMNS
-            elif split and not _ask(coder, network, features, first_stage, np.int64(wanted != LEAF)):
+            elif split and not _ask(coder, network, features, first_stage, int64(wanted != LEAF)):
                 split = LEAF
             elif split == SPLIT_ROWS + SPLIT_COLUMNS:
-                split = SPLIT_ROWS + (_ask(coder, network, features, split, np.int64(wanted == SPLIT_COLUMNS)) & 1)
+                split = SPLIT_ROWS + (_ask(coder, network, features, split, int64(wanted == SPLIT_COLUMNS)) & 1)
             tree[nodes], nodes = node & ~3 | split, nodes + 1
             if split:
                 first, second = halves(node, split)

@@ -14,7 +14,7 @@ from pcadenoise.codec.pointers import pointer
 from pcadenoise.codec.transform.bases import cosines
 from pcadenoise.codec.wire import require
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.compiled import kernel
+from pcadenoise.core.compiled import uncounted_kernel
 
 LONGEST_COSINES = 1024  # along a longer axis the basis starts as the samples themselves
 FINEST_RESOLUTION = 2**23
@@ -114,7 +114,7 @@ def mix(vectors: Array, amounts: Array) -> Array:
     return total
 
 
-@kernel
+@uncounted_kernel
 def _add_mixture(vectors: Array, amounts: Array, total: Array) -> None:
     (count, length), width = vectors.shape, total.shape[1]
     factors, source, target = pointer(vectors), pointer(amounts), pointer(total)

@@ -18,7 +18,7 @@ BIT_COST = 0.8  # likewise: cheaper bits keep more of a texture's energy
 MASKING = 0.28  # an error's weight falls as this power of the variance around it
 QUIET = 0.02  # of white: texture with a smaller standard deviation hides nothing
 MEAN_WEIGHT = 0.45  # a weighted photo takes about the bytes of a plain one with so much of its contrast
-LUMA = np.float32([0.27, 0.65, 0.08])
+LUMA = np.array([0.27, 0.65, 0.08], np.float32)
 
 MOST_SETTING = 2**12
 
@@ -35,8 +35,8 @@ def choose_weighting(values: Array) -> Weighting:
 
 
 def _means(plane: Array, side: int) -> Array:
-    rows = sum(plane[start::side] for start in range(side))
-    return sum(rows[:, start::side] for start in range(side)) / side**2
+    rows = plane.reshape(-1, side, plane.shape[1]).mean(axis=1)
+    return rows.reshape(len(rows), -1, side) @ np.full(side, 1 / side, np.float32)
 
 
 def weighting_fields(weighting: Weighting) -> bytes:

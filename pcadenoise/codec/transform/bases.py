@@ -75,7 +75,7 @@ def cosines(side: int) -> Array:
 @functools.lru_cache(maxsize=16)
 def _all_cosines(root: int, curve: Curve) -> Array:
     bases = np.zeros(((2 << root) - 1, max(1 << root, LANES)), np.float32)
-    for side in 2 ** np.arange(root + 1):
+    for side in (1 << order for order in range(root + 1)):
         bases[side - 1 : 2 * side - 1, :side] = cosines(side) * along_curve(curve, side)
     return bases
 

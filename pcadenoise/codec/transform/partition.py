@@ -11,7 +11,7 @@ from pcadenoise.codec.transform.geometry import LEAF, SPLIT_COLUMNS, SPLIT_ROWS,
 from pcadenoise.codec.transform.vectors import rough_log2
 from pcadenoise.codec.transform.weighting import FLAT, Curve, Weighting
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.compiled import kernel
+from pcadenoise.core.compiled import uncounted_kernel
 
 # A score of x steps is taken to cost log2(1 + SLOPE |x|) bits, and a patch PATCH_BITS more.
 SLOPE = float32(1.9)
@@ -44,7 +44,8 @@ def choose_trees(
     roots = [-(-axis.padded >> axis.root) for axis in geometry.axes]
     finest = (root << axis.root - axis.finest for root, axis in zip(roots, geometry.axes, strict=True))
     splits = np.zeros((len(rows.orders), len(columns.orders), count, *finest), np.uint8)
-    leaf_bits, best = _leaf_bits(margined, geometry, trial, weighting), {}
+    leaf_bits = _leaf_bits(margined, geometry, trial, weighting)
+    best: dict[Shape, Array] = {}
     for row_order in rows.orders:
         for column_order in columns.orders:
             height, width = roots[0] << rows.root - row_order, roots[1] << columns.root - column_order
@@ -69,7 +70,7 @@ def choose_trees(
 def _leaf_bits(margined: Array, geometry: Geometry, trial: Trial, weighting: Weighting | None) -> dict[Shape, Array]:
     """For each shape that is tried, (planes, patch rows, patch columns)."""
     (rows, columns), count = geometry.axes, len(margined)
-    scales = {}
+    scales: dict[Shape, Array] = {}
     for row_order in rows.orders:
         for column_order in columns.orders:
             # A narrow plane has only long patches to choose from.
@@ -116,7 +117,7 @@ def _windows(whole: Array, axis: int, order: int, lap: int) -> Array:
     return np.ndarray((*shape[:axis], *counts, *shape[axis + 1 :]), whole.dtype, whole, 0, strides)
 
 
-@kernel
+@uncounted_kernel
 def _turn_into_bits(arrays: tuple[Array, ...], count: int, in_row: int, height: int, width: int) -> None:
     """Turn each of `count` patches' entries from the factor on its scores into their cost."""
     (entries, scores, room), length = pointers(arrays), in_row * width

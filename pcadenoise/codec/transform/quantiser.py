@@ -9,7 +9,7 @@ from pcadenoise.codec.transform.casts import float32
 from pcadenoise.codec.transform.geometry import LARGEST_PATCH, PIECE
 from pcadenoise.codec.transform.trellis import NEIGHBOURS, SCORES, WORK, search
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.compiled import kernel, subkernel
+from pcadenoise.core.compiled import subkernel, uncounted_kernel
 
 # Tuned on photos, for the fewest bytes at equal PSNR.
 LEAST_WORTH = 1.0  # a smaller score does not lengthen the coded part of a patch
@@ -83,7 +83,7 @@ def quantise_untransformed(scores: Array, price: float) -> Array:
     return levels
 
 
-@kernel
+@uncounted_kernel
 def _search_rows(scores: Array, neighbours: Array, price: float, room: Array, levels: Array) -> None:
     start, width, work = 0, scores.shape[1], pointer(room)
     while start < scores.size:

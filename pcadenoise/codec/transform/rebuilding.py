@@ -8,12 +8,12 @@ import numpy as np
 
 from pcadenoise.codec.pointers import greatest, least, pointers
 from pcadenoise.codec.transform.bases import Synthesis
-from pcadenoise.codec.transform.casts import float32
+from pcadenoise.codec.transform.casts import float32, int64
 from pcadenoise.codec.transform.geometry import LARGEST_PATCH, SPLIT_ROWS, Geometry, Leaves, unpack
 from pcadenoise.codec.transform.quantiser import Source, quantise_leaf
 from pcadenoise.codec.transform.vectors import LANES, add_multiple, fill
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.compiled import kernel
+from pcadenoise.core.compiled import uncounted_kernel
 
 FULL_GAIN = 8  # the share of the neighbours' mean that predicts a patch's mean is given in eighths
 
@@ -28,15 +28,15 @@ def rebuild(
     arrays = geometry.scan, geometry.scan_starts, synthesis.rows, synthesis.columns, lines, *leaves, steps, plane
     lengths = len(steps), plane.shape[1], synthesis.rows.shape[1], synthesis.columns.shape[1], columns.root + 1
     _rebuild(arrays, lengths, float32(gain / FULL_GAIN), source)
-    arrays = leaves.tree, synthesis.row_lapping, synthesis.column_lapping, lines, plane
-    _undo_lapping(arrays, len(steps), (height, rows.root, rows.lap, width, columns.root, columns.lap))
+    lapping = leaves.tree, synthesis.row_lapping, synthesis.column_lapping, lines, plane
+    _undo_lapping(lapping, len(steps), (height, rows.root, rows.lap, width, columns.root, columns.lap))
     return plane[: rows.length, : columns.length]
 
 
-@kernel
+@uncounted_kernel
 def _rebuild(arrays: tuple[Array, ...], lengths: Shape, share: float, source: Source | None) -> None:
     scan, scan_starts, rows, columns, lines, levels, tree, counts, steps, plane = pointers(arrays)
-    (nodes, stride, row_length, column_length, column_orders), start = lengths, np.int64(0)
+    (nodes, stride, row_length, column_length, column_orders), start = lengths, int64(0)
     for index in range(nodes):
         if tree[index] & 3:
             continue
@@ -80,7 +80,7 @@ def _rebuild(arrays: tuple[Array, ...], lengths: Shape, share: float, source: So
         start += height * width
 
 
-@kernel
+@uncounted_kernel
 def _undo_lapping(arrays: tuple[Array, ...], nodes: int, axes: Shape) -> None:
     """Move the samples on both sides of each border by the lapping times their differences across it.
 

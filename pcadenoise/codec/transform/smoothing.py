@@ -7,7 +7,7 @@ import numpy as np
 
 from pcadenoise.codec.pointers import pointer
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.compiled import kernel
+from pcadenoise.core.compiled import uncounted_kernel
 
 OFFSETS = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0)])  # each stands for its opposite too
 TIGHT, LOOSE = np.float32(0.4), np.float32(2)  # the two clips, in steps
@@ -45,7 +45,7 @@ def _with_margin(plane: Array) -> Array:
     return margined
 
 
-@kernel
+@uncounted_kernel
 def _add_taps(margined: Array, weights: Array, stride: int, target: Array) -> None:
     """Add the filter's change for every `stride`-th row to the rows of `target`."""
     (height, width), source, factors, sums = target.shape, pointer(margined), pointer(weights), pointer(target)

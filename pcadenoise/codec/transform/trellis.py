@@ -19,8 +19,12 @@ from pcadenoise.core.compiled import subkernel
 
 # The format's constants: Ungerboeck's code for amplitude modulation, by its parity checks.
 STATES, _CHECK_STATE, _CHECK_PARITY = 32, 0o45, 0o10
-NEXT_STATE = np.int8(
-    [[(state ^ state % 2 * _CHECK_STATE ^ parity * _CHECK_PARITY) >> 1 for parity in (0, 1)] for state in range(STATES)]
+NEXT_STATE = np.array(
+    [
+        [(state ^ state % 2 * _CHECK_STATE ^ parity * _CHECK_PARITY) >> 1 for parity in (0, 1)]
+        for state in range(STATES)
+    ],
+    np.int8,
 )
 
 _SOURCES = np.argsort(NEXT_STATE, axis=0).astype(np.int8)  # [state, index parity] → the state before

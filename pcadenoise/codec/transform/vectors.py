@@ -15,7 +15,7 @@ def fill(_: Any, target: Any, start: Any, value: Any) -> Any:
     """Set LANES entries of `target` from `start` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = vector_at(context, builder, target, *arguments[:2], LANES)
+        address = vector_at(context, builder, target, arguments[0], arguments[1], LANES)
         builder.store(repeated(builder, arguments[2], LANES), address, align=4)
 
     return types.none(target, types.int64, types.float32), emit
@@ -26,8 +26,8 @@ def add_multiple(_: Any, target: Any, start: Any, factor: Any, source: Any, sour
     """target[start + i] += factor × source[source_start + i], for i below LANES. The product is rounded first."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = vector_at(context, builder, target, *arguments[:2], LANES)
-        values = builder.load(vector_at(context, builder, source, *arguments[3:], LANES), align=4)
+        address = vector_at(context, builder, target, arguments[0], arguments[1], LANES)
+        values = builder.load(vector_at(context, builder, source, arguments[3], arguments[4], LANES), align=4)
         product = builder.fmul(repeated(builder, arguments[2], LANES), values)
         builder.store(builder.fadd(builder.load(address, align=4), product), address, align=4)
 
