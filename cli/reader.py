@@ -43,4 +43,4 @@ def how_read(data: "Data") -> str:
 
     untouched = data.metadata.get("passed_through")
     passed = [f"passed through: {', '.join(untouched)}"] if untouched else []
-    return "; ".join([describe(data), *passed, *data.metadata.get("notes", [])])
+    return "; ".join([describe(data), *passed, *(note.rstrip(".") for note in data.metadata.get("notes", []))])
