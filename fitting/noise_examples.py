@@ -18,6 +18,7 @@ from pcadenoise.noise.stabiliser import Stabiliser
 
 SIDES = {32: 0.07, 64: 0.13, 128: 0.55, 192: 0.19, 256: 0.06}
 REAL_SHARE, STACK_SHARE = 0.07, 0.12
+THUMBNAIL, SHRUNKEN_SHARE = 64, 0.3  # a thumbnail is often all fine texture, which has been shrunk to look like noise
 WHITE_KINDS = ("white", "clipped", "wide-field")
 CLEAN_KINDS = ("clean", "jpeg")
 UNKNOWN = -100  # the label that PyTorch's losses pass over
@@ -27,7 +28,12 @@ JPEG_REMOVABLE = 0.6  # the rest of a clean JPEG's error is detail that it lost
 
 def draw_example(scenes: Scenes, phones: list[Pictures], random: Generator) -> dict[str, np.ndarray]:
     side = random.choice(list(SIDES), p=list(SIDES.values()))
-    pair = _real(phones, random, side) if random.random() < REAL_SHARE else simulate(scenes.draw(random, side), random)
+    if side <= THUMBNAIL and random.random() < SHRUNKEN_SHARE:
+        pair = simulate(scenes.texture(random, side), random, "clean")
+    elif random.random() < REAL_SHARE:
+        pair = _real(phones, random, side)
+    else:
+        pair = simulate(scenes.draw(random, side), random)
     labels = [pair.kind in WHITE_KINDS, SHIFTS.index(_shift(pair))]
     is_compressed = pair.kind in ("jpeg", "camera", "coloured", "phone") and _is_whole(pair.noisy)
     step = quantiser_step(pair.noisy[None].astype(np.uint8)) if is_compressed else 0

@@ -53,7 +53,7 @@ class Scenes:
             return _fur(random, side)
         source = self._textures[random.choice(len(TEXTURES), p=[0.45, 0.45, 0.1])]
         tiled = Image.fromarray(np.pad(np.asarray(source), ((0, 256), (0, 256), (0, 0)), "symmetric"))
-        light, colour = (_crop(tiled, random, side, log_uniform(random, 1, 6)) - 128 for _ in range(2))
+        light, colour = (_crop(tiled, random, side, log_uniform(random, 1, 16)) - 128 for _ in range(2))
         tint = random.uniform(0.5, 1.1, 3)
         varied = light * random.uniform(0.3, 1.3) + colour * random.normal(0, 0.1, 3)
         return np.clip((varied + random.uniform(70, 160)) * tint, 0, 255).astype(np.float32)

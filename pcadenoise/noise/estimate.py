@@ -25,7 +25,7 @@ from pcadenoise.noise.white import fit_white, with_sparse_counts
 
 NARROWEST, WIDEST = 1e-140, 1e70  # ranges within which the powers that the estimate takes fit in float64
 MEASURABLE = 48**2  # positions; in fewer, the white floor cannot be found under the detail
-READ = 20 * 64**2  # positions that the network reads at the least; a stack's give half as many differences
+READ = 60 * 64**2  # values that the network reads at the least. Colour tells noise from detail in fewer positions
 ONE_SCALE = 4  # three channels are colour if their ranges are within this ratio
 NEGLIGIBLE = 0.1  # noise that is no more than this share of the power in any band is not worth a pass
 WHITE = 0.3  # noise that is this likely to be white is nearly so, and is better measured than judged
@@ -61,7 +61,7 @@ def _fit_group(windows: Array, ends: Array) -> NoiseModel:
     channels, is_picture = windows.shape[-1], windows.ndim == 4
     if ends[0] == ends[1]:
         return NoiseModel.white(0, channels)
-    some = thinned(windows, max(READ, windows[..., 0].size // 4) * (1 if is_picture else 2))
+    some = thinned(windows, max(READ // channels, windows[..., 0].size // 4))
     step = quantiser_step(some) / np.ptp(ends) if is_picture else 0.0
     reading = Survey.of(some, ends, step)
     found, live = reading.found, reading.cells.live
