@@ -14,6 +14,7 @@ from pcadenoise.noise.brightness import curve_through
 from pcadenoise.noise.jpeg import quantiser_step
 from pcadenoise.noise.local import without_still_detail
 from pcadenoise.noise.network import SHIFTS
+from pcadenoise.noise.sampling import cosine_transform
 from pcadenoise.noise.stabiliser import Stabiliser
 
 SIDES = {32: 0.07, 64: 0.13, 128: 0.55, 192: 0.19, 256: 0.06}
@@ -134,7 +135,7 @@ def _true_noise(noise: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, ..
     One cell shows its level well but its spectrum badly, so the spectrum's shape is averaged with its neighbours'.
     """
     samples = cells.cut_cells(noise[None].astype(np.float32))[:, 0]
-    waves = cells.to_waves(cells.to_planes(samples))
+    waves = cosine_transform(cells.to_planes(samples), (cells.SIDE, cells.SIDE))
     by_cell = (cells.band_power(waves), samples.var(axis=-1), cells.diagonal_balance(waves))
     power, variances, balance = (np.moveaxis(each, 0, 2) for each in by_cell)
     power = np.minimum(power, 1.3 * measured)  # what JPEG has erased cannot be removed

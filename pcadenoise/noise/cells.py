@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.noise.sampling import cosines, mean_without_gaps
+from pcadenoise.noise.sampling import cosine_transform, cosines, mean_without_gaps
 
 SIDE = 16
 OPPONENT = np.array([[1, 1, 1], [1, 0, -2], [1, -1, 1]]) / np.sqrt([3, 2, 6])  # RGB → luma and two chromas
@@ -41,7 +41,7 @@ class Cells:
         if not np.isfinite(means).all():
             means = mean_without_gaps(samples)
         planes = to_planes(samples - means[..., None])
-        waves = to_waves(planes)
+        waves = cosine_transform(planes, (SIDE, SIDE))
         shapes = [*clipped, repeats, *_burstiness(planes, waves), *np.moveaxis(3 * diagonal_balance(waves), -1, 0)]
         if len(planes) > 1:
             shapes.append(_likeness(waves))
@@ -87,12 +87,6 @@ def cut_cells(pictures: Array) -> Array:
 def to_planes(channels: Array) -> Array:
     """Colour, along the first axis, as luma and two chromas."""
     return channels if len(channels) == 1 else np.tensordot(OPPONENT.T.astype(np.float32), channels, 1)
-
-
-def to_waves(samples: Array) -> Array:
-    """The cosine transform of each cell."""
-    matrix = cosines(SIDE).astype(np.float32)
-    return (matrix @ _times(samples.reshape(-1, SIDE), matrix.T).reshape(-1, SIDE, SIDE)).reshape(samples.shape)
 
 
 def band_power(waves: Array) -> Array:

@@ -1,8 +1,9 @@
-"""A sample of the data without the hum and the hot pixels that would pass for noise. The data keep theirs."""
+"""A sample of the data without the hum, clicks and hot pixels that would pass for noise. The data keep theirs."""
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 
 STRETCHES = 32  # of a spectrum, each with a median of its own; the lowest is left alone, since it holds the brightness
 TONE = 20  # times the median power; noise reaches it once in a million frequencies
@@ -30,7 +31,10 @@ def without_tones(windows: Array) -> Array:
 
 
 def without_spikes(windows: Array) -> Array:
-    """(windows, *space, bands), with the local median for each sample that stands out in one band at one place."""
+    """(windows, *space, bands), with the local median for each sample that stands out at one place.
+
+    Among many bands it must stand out in few: what they all show is a small object.
+    """
     rows = windows.reshape(-1, windows.shape[-1]).astype(float)
     steps = np.abs(rows - np.roll(rows, 1, axis=0))
     some = np.sort(np.nan_to_num(steps[:: len(steps) // 512 | 1]), axis=0)
@@ -43,6 +47,7 @@ def without_spikes(windows: Array) -> Array:
     around = rows[(places + five[:, None]) % len(rows), (bands + five) % rows.shape[1]]  # (places, bands, spikes)
     medians = np.sort(around, axis=0)[2]
     heights = np.abs(around[2] - medians)
-    is_spike = heights[2] > np.maximum(limits[bands], ALONE * np.sort(heights, axis=0)[2])
+    beside = np.sort(heights, axis=0)[2] * (rows.shape[1] > MAX_PICTURE_CHANNELS)
+    is_spike = heights[2] > np.maximum(limits[bands], ALONE * beside)
     rows[places[is_spike], bands[is_spike]] = medians[2, is_spike]
-    return rows.reshape(windows.shape)
+    return rows.reshape(windows.shape) if is_spike.any() else windows

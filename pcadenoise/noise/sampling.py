@@ -79,7 +79,7 @@ class Blocks:
         brightness = samples.mean(axis=-1) if np.isfinite(windows).all() else mean_without_gaps(samples)
         repeats = np.count_nonzero(samples[..., 1:] == samples[..., :-1], axis=-1) / max(1, math.prod(shape) - 1)
         samples -= brightness[..., None]
-        return cls(shape, brightness, _cosine_transform(samples, shape), repeats, max(1, samples.size / windows.size))
+        return cls(shape, brightness, cosine_transform(samples, shape), repeats, max(1, samples.size / windows.size))
 
     @cached_property
     def usable(self) -> Array:
@@ -109,11 +109,13 @@ def cosines(length: int) -> Array:
     return waves / np.linalg.norm(waves, axis=1, keepdims=True)
 
 
-def _cosine_transform(samples: Array, shape: Shape) -> Array:
-    if math.prod(shape) <= 64 or len(shape) == 1:  # one product beats two while the matrix is small
-        return samples @ reduce(np.kron, map(cosines, shape)).T
-    rows = (samples.reshape(-1, shape[-1]) @ cosines(shape[-1]).T).reshape(-1, math.prod(shape[:-1]), shape[-1])
-    return (reduce(np.kron, map(cosines, shape[:-1])) @ rows).reshape(samples.shape)
+def cosine_transform(samples: Array, shape: Shape) -> Array:
+    """Of blocks of `shape`, each of which is flat along the last axis."""
+    *first, last = (cosines(length).astype(samples.dtype) for length in shape)
+    if math.prod(shape) <= 64 or not first:  # one product beats two while the matrix is small
+        return samples @ reduce(np.kron, [*first, last]).T
+    rows = (samples.reshape(-1, shape[-1]) @ last.T).reshape(-1, math.prod(shape[:-1]), shape[-1])
+    return (reduce(np.kron, first) @ rows).reshape(samples.shape)
 
 
 def mean_without_gaps(samples: Array) -> Array:

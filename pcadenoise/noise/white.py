@@ -26,11 +26,11 @@ SAME_LEVEL = 0.08  # levels that differ by less are one level, measured several 
 
 
 def fit_white(windows: Array) -> NoiseModel:
-    """The white model of `windows` (windows, *space, channels). Hum can only raise a signal's floor."""
+    """The white model of `windows` (windows, *space, channels). Hum and clicks can only raise a signal's floor."""
     model = with_sparse_counts(_fit(windows), windows)
     if windows.ndim > 3 or model.is_silent or model.channels > MAX_PICTURE_CHANNELS:
         return model
-    quiet = without_tones(windows)
+    quiet = without_tones(without_spikes(windows))
     return model if quiet is windows else min(model, _fit(quiet), key=lambda each: each.sigma)
 
 

@@ -107,10 +107,11 @@ def test_defects_in_a_picture_are_not_taken_for_noise(noise, defect):
 
 
 @pytest.mark.parametrize("frequency", [0.05, 0.137, 0.41])
-def test_hum_is_not_taken_for_white_noise(frequency):
+def test_hum_and_clicks_are_not_taken_for_white_noise(frequency):
     ticks = np.arange(20_000)
     hum = 30 * np.sin(2 * np.pi * frequency * ticks) + 9 * np.sin(6 * np.pi * frequency * ticks)
     signal = 50 * np.sin(ticks / 200) + hum + normal(len(ticks))
+    signal[np.random.default_rng(1).random(len(ticks)) < 0.002] += 2000
     assert fit_white(signal[None, :, None]).sigma == pytest.approx(1, rel=0.08)
 
 
