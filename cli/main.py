@@ -67,6 +67,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished outputs are removed then too
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its own threads are never used, and spin when they start
     atexit.register(gc.freeze)  # spares a last collection of numba's many objects
+    gc.set_threshold(50_000)  # importing numba and matplotlib makes many objects and no garbage
     terminal.set_up()
     pcadenoise()
 
