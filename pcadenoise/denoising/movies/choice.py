@@ -33,7 +33,7 @@ PROBED_SHARE, PROBED_VALUES, PROBES = 1 / 16, 2**19, (4, 32)  # of the data, or 
 # goes unseen, and in a stack that may be a volume after all: the moving scene's blend does a volume no harm.
 ALL_MOVING, SOME_MOVING, SHORT = 0.6, 0.05, 32
 # Signs that a stack of unknown kind is a movie. Its detail lasts from end to end, or all of it slides sideways.
-LASTING, DETAIL_BLURS = 0.7, (1, 3)  # the share of the detail between these blurs that all quarters have in common
+LASTING, DETAIL_BLURS = 0.6, (2, 5)  # the share of the detail between these blurs that all quarters have in common
 LEAST_SPEED, TRACK_PROBE, AGREEMENT = 0.3, (12, 128, 128), 2.0  # pixels a frame; and pixels
 
 
