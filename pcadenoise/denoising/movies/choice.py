@@ -30,8 +30,8 @@ Value = TypeVar("Value")
 PROBE_SIDE = 32
 PROBED_SHARE, PROBED_VALUES, PROBES = 1 / 16, 2**19, (4, 32)  # of the data, or at least; and the probes' least and most
 # The share of a scene that must move for all of it to be treated so. It is less in a movie so short that faint motion
-# goes unseen, and in a stack that may be a volume after all: the moving scene's blend does a volume no harm.
-ALL_MOVING, SOME_MOVING, SHORT = 0.6, 0.05, 32
+# goes unseen, and in a stack so short that it may be a volume: the moving scene's blend does a volume no harm.
+ALL_MOVING, SOME_MOVING, SHORT_MOVIE, SHORT_STACK = 0.6, 0.01, 32, 96
 # Signs that a stack of unknown kind is a movie. Its detail lasts from end to end, or all of it slides sideways.
 LASTING, DETAIL_BLURS = 0.6, (2, 5)  # the share of the detail between these blurs that all quarters have in common
 LEAST_SPEED, TRACK_PROBE, AGREEMENT = 0.3, (12, 128, 128), 2.0  # pixels a frame; and pixels
@@ -54,10 +54,13 @@ def stack_recipe(preset: str, data: Tiled, model: NoiseModel, is_time: bool) -> 
             speeds = _probed(_speed, data, model, TRACK_PROBE, PROBES[0])
             return moving if np.median(speeds) > LEAST_SPEED else volume
     share = float(np.mean(_probed(_moving_share, data, model, probe)))
-    if share >= (ALL_MOVING if is_time and probe[0] >= SHORT else SOME_MOVING):
+    if share >= (SOME_MOVING if probe[0] < (SHORT_MOVIE if is_time else SHORT_STACK) else ALL_MOVING):
         return moving
     words = "a fixed scene: PCA over time"
-    return fixed, f"{words}, and matched patches in about {share:.0%} of it, which moves" if share >= 0.01 else words
+    return (
+        fixed,
+        f"{words}, and matched patches in about {share:.0%} of it, which moves" if share >= SOME_MOVING else words,
+    )
 
 
 def _probed(
