@@ -10,6 +10,7 @@ import numpy as np
 from pcadenoise.core.arrays import Array, Shape, extent
 from pcadenoise.core.errors import PcaDenoiseError, check_count
 from pcadenoise.core.moments import Moments, centre
+from pcadenoise.core.notebook import ShownInNotebooks
 from pcadenoise.core.threads import serial_blas
 
 OTHER_UNIT = 10  # ranges of different dtypes that differ more are in other units, as 0 to 1 and 0 to 255 are
@@ -44,7 +45,7 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Basis:
+class Basis(ShownInNotebooks):
     """A mean, and the covariance's orthonormal eigenvectors by falling eigenvalue. `fit` makes one.
 
     Attributes
@@ -71,6 +72,8 @@ class Basis:
     eigenvalues: Array
     count: int
     origin: Origin | None = None
+
+    main_chart = "pcadenoise.report.spectrum:basis_chart"
 
     def __repr__(self) -> str:
         source = self.origin or f"vectors of {len(self.mean)}"

@@ -10,9 +10,9 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import ChannelAxis, Data, as_data
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import Layout, describe
+from pcadenoise.core.notebook import ShownInNotebooks
 from pcadenoise.core.rank import NEGLIGIBLE, thresholds
 from pcadenoise.core.tiles import Tiled
-from pcadenoise.jobs.notebook import ShownInNotebooks
 from pcadenoise.jobs.rates import MeasureRates, Rate
 from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.analysis import CleanError, MeasureErrors, SplitError, Step, Sweep

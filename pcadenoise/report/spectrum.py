@@ -7,7 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
+from pcadenoise.core.basis import Basis
 from pcadenoise.core.rank import NEGLIGIBLE
+from pcadenoise.report.charts import Chart
 from pcadenoise.report.style import BLUE, GREEN, INK, MARKERS, RED, log_axis
 
 FEW_COMPONENTS = 24  # up to here each has its own marker, on a linear axis
@@ -104,6 +106,10 @@ def plot_cumulative_variance(
         ax.legend(loc="lower right")
     ax.yaxis.set_major_formatter(PercentFormatter(xmax=1))
     ax.set(xlabel="Components kept, k", ylabel="Variance kept")
+
+
+def basis_chart(basis: Basis) -> Chart:
+    return Chart("scree", "The eigenvalue of each component", lambda ax: plot_scree(ax, basis.eigenvalues))
 
 
 def plot_by_component(ax: Axes, values: ArrayLike, label: str | None = None) -> None:

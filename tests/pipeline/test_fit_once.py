@@ -89,3 +89,8 @@ def test_the_command_fits_a_folder_for_the_others_to_use(photo, command, tmp_pat
     pca.write("in/grey.png", photo[:64, :64, 0])
     assert "grey.png" in command("fit", "in", "-o", "other.npz", status=1).stderr
     assert not (tmp_path / "other.npz").exists()
+
+
+def test_a_notebook_shows_a_basis_with_its_scree_plot(photo):
+    shown = pca.fit(photo[:64, :64], patch=2)._repr_html_()
+    assert "<img" in shown and "12 components" in shown

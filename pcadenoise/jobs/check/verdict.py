@@ -13,12 +13,12 @@ from pcadenoise.core.data import ChannelAxis
 from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.excerpt import shown_channels
 from pcadenoise.core.layout import Layout
+from pcadenoise.core.notebook import ShownInNotebooks
 from pcadenoise.core.regions import Region, plan_tile
 from pcadenoise.core.tiles import Window
 from pcadenoise.jobs.analyse import matching_samples
 from pcadenoise.jobs.check.cells import beyond_chance
 from pcadenoise.jobs.check.powers import BLOCKS, PowerMeter, Powers
-from pcadenoise.jobs.notebook import ShownInNotebooks
 from pcadenoise.pipeline import Pipeline, Run, Stage
 from pcadenoise.stages.noise import EstimateNoise
 

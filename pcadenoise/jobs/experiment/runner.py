@@ -13,13 +13,13 @@ from pcadenoise import io
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data, as_data
 from pcadenoise.core.errors import OptionError, PcaDenoiseError
+from pcadenoise.core.notebook import ShownInNotebooks
 from pcadenoise.core.tasks import progress, setting
 from pcadenoise.jobs.experiment.cases import Case, noisy_runs, scored
 from pcadenoise.jobs.experiment.functions import Function
 from pcadenoise.jobs.experiment.journal import Journal, checksum, trial_key, versions
 from pcadenoise.jobs.experiment.methods import Method, Variant, chosen_methods, chosen_stage
 from pcadenoise.jobs.experiment.settings import Settings, is_path
-from pcadenoise.jobs.notebook import ShownInNotebooks
 from pcadenoise.pipeline import Pipeline, Run
 from pcadenoise.stages.analysis import Then
 from pcadenoise.stages.noise import EstimateNoise

@@ -10,12 +10,12 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import Basis
 from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_count
+from pcadenoise.core.notebook import ShownInNotebooks
 from pcadenoise.core.rank import NEGLIGIBLE
 from pcadenoise.io.tabular.columns import find_columns
 from pcadenoise.io.tabular.options import TextOptions
 from pcadenoise.io.tabular.sources import opened
 from pcadenoise.io.tabular.table import Table, rows_like
-from pcadenoise.jobs.notebook import ShownInNotebooks
 from pcadenoise.jobs.table.frames import labelled
 from pcadenoise.jobs.table.gaps import GapModel
 from pcadenoise.jobs.table.notes import check_size, fitting_notes

@@ -9,7 +9,7 @@ from pcadenoise.core.errors import PcaDenoiseError
 class ShownInNotebooks:
     """Gives a result a notebook view: its repr above its main figure.
 
-    `main_chart` is the `module:function` that makes that figure from the result. Figures are a layer above the jobs,
+    `main_chart` is the `module:function` that makes that figure from the result. Figures are in a higher layer,
     and slow to import, so it is only named here, and a notebook loads it.
     """
 
