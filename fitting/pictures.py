@@ -49,8 +49,8 @@ class Scenes:
     def texture(self, random: Generator, side: int) -> np.ndarray:
         if random.random() < 0.55:  # the part of a photo with the most detail everywhere
             return max((self.photo(random, side) for _ in range(5)), key=_least_detail)
-        if random.random() < 0.3:
-            return _fur(random, side)
+        if random.random() < 0.5:
+            return _fur(random, side) if random.random() < 0.4 else _pattern(self.photo(random, side), random)
         source = self._textures[random.choice(len(TEXTURES), p=[0.45, 0.45, 0.1])]
         tiled = Image.fromarray(np.pad(np.asarray(source), ((0, 256), (0, 256), (0, 0)), "symmetric"))
         light, colour = (_crop(tiled, random, side, log_uniform(random, 1, 16)) - 128 for _ in range(2))
@@ -109,6 +109,21 @@ def _crop(picture: Image.Image, random: Generator, side: int, shrink: float) -> 
 def _least_detail(crop: np.ndarray) -> float:
     steps = np.abs(np.diff(crop[::2, :, 1]))
     return float(np.quantile(steps[::2, ::2], 0.3))
+
+
+def _pattern(photo: np.ndarray, random: Generator) -> np.ndarray:
+    """A weave, a grating, a chessboard or a halftone, on a photo or on its own."""
+    places, waves = np.indices(photo.shape[:2]).T, []
+    for _ in range(random.integers(1, 4)):
+        is_regular = random.random() < 0.4
+        step = np.pi / random.integers(1, 6) * random.integers(0, 2, 2) if is_regular else random.uniform(-3, 3, 2)
+        bend = random.choice([0, random.random()]) * np.sin(places @ random.normal(0, 0.08, 2))
+        waves.append(np.cos(places @ step + bend + 0.1))
+    weave = (np.prod(waves, axis=0) if random.random() < 0.5 else np.mean(waves, axis=0))[..., None]
+    ground = photo if random.random() < 0.6 else np.full_like(photo, 128)
+    if random.random() < 0.3:
+        ground, weave = np.full_like(photo, 128), np.sign(weave + ground / 128 - 1)
+    return np.clip(ground + weave * log_uniform(random, 8, 140), 0, 255).astype(np.float32)
 
 
 def _fur(random: Generator, side: int) -> np.ndarray:

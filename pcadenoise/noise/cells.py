@@ -35,7 +35,7 @@ class Cells:
     def of(cls, pictures: Array, low: float, high: float) -> "Cells":
         """Measure `pictures` (pictures, rows, columns, 1 or 3), whose gaps are NaN."""
         samples = cut_cells(((pictures - np.float64(low)) / (high - low)).astype(np.float32))
-        clipped = [np.sqrt(_mean(is_end)) for is_end in (samples <= 1e-6, samples >= 1 - 1e-6)]
+        clipped = [np.sqrt(_mean(is_end)) for is_end in (np.abs(samples) <= 1e-6, np.abs(samples - 1) <= 1e-6)]
         repeats = _mean(samples[..., 1:] == samples[..., :-1])
         means = _mean(samples)
         if not np.isfinite(means).all():

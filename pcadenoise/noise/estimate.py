@@ -29,6 +29,7 @@ READ = 60 * 64**2  # values that the network reads at the least. Colour tells no
 ONE_SCALE = 4  # three channels are colour if their ranges are within this ratio
 NEGLIGIBLE = 0.1  # noise that is no more than this share of the power in any band is not worth a pass
 WHITE = 0.3  # noise that is this likely to be white is nearly so, and is better measured than judged
+ALIKE = 1.5  # levels within this ratio are the same noise, measured twice
 SURE = 0.9  # a mean is moved only on such odds, since people measure from it
 
 
@@ -44,6 +45,16 @@ def estimate(data: Tiled) -> NoiseModel:
     if min(space[-2:]) < SIDE or channels > MAX_PICTURE_CHANNELS or windows.dtype == bool:
         return replace(fit_white(windows), peak=peak)
     return replace(_fit_pictures(windows, peak).in_dimensions(len(space)), peak=peak)
+
+
+def placed(model: NoiseModel, data: Tiled) -> NoiseModel:
+    """A model from elsewhere, varying with place as the noise in `data` does, if that is about as strong."""
+    if model.spectrum is None or model.spectrum.shape[-3:-1] != (SIDE, SIDE):
+        return model
+    if model.parts:
+        return NoiseModel.joined([placed(part, data.channel(index)) for index, part in enumerate(model.parts)])
+    own = estimate(data)
+    return replace(model, survey=own.survey if 1 / ALIKE < own.sigma / model.sigma < ALIKE else None)
 
 
 def _fit_pictures(windows: Array, peak: float) -> NoiseModel:

@@ -10,12 +10,12 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.noise.cells import BAND_SIZES, ROUND_OFF, SIDE, Cells, band_mean
 from pcadenoise.noise.network import Prediction, predict
 from pcadenoise.noise.sampling import averaging
+from pcadenoise.noise.spectrum import from_bands
 from pcadenoise.noise.stabiliser import Stabiliser
 
 SHARED_WIDTH = 5  # of the Gaussian that gives a difference of slices its brightness back
 MOST_PAIRS = 4  # of slices are read in a tile of a stack
-MOST_POWER = 100  # times the typical; a place that seems to have more holds a defect, or is not of this picture
-LEAST_POWER = 1e-4
+MOST_RATIO = 1e4  # between a place's power and the typical; the filters need a covariance that they can invert
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Survey:
 
     The network reads samples after the stabiliser through `curve` (2, knots), if there is one. `ends` are then their
     least and greatest, and `jpeg_step` is a share of that range. `unit` and `cells` are as in `Cells.features`.
-    `variances` (planes,) is the typical noise, in that unit, and `spread` the standard deviation of its log by place.
+    `typical` (planes, bands) is the noise's mean power, and `spread` the standard deviation of its log by place.
     """
 
     curve: Array | None
@@ -33,7 +33,7 @@ class Survey:
     unit: float = 1.0
     cells: int = 0
     context: Array | None = None
-    variances: Array | None = None
+    typical: Array | None = None
     spread: float = 0.0
 
     @classmethod
@@ -43,13 +43,12 @@ class Survey:
         cells = start._measure(windows)
         start = replace(start, unit=cells.typical_power(), cells=cells.live.size)
         found = start._predict(cells, windows)
-        live = cells.live if cells.live.any() else ~cells.live
-        variances = band_mean(found.power[live])
-        spread = float(np.log(variances.sum(axis=-1)).std())
-        return Reading(replace(start, context=found.context, variances=variances.mean(0), spread=spread), cells, found)
+        power = found.power[cells.live if cells.live.any() else ~cells.live]
+        spread = float(np.log(band_mean(power).sum(axis=-1)).std())
+        return Reading(replace(start, context=found.context, typical=power.mean(axis=0), spread=spread), cells, found)
 
     def noise_in(self, block: Array, cell: int) -> tuple[Array, Array]:
-        """The power (rows, columns, planes, bands), against the typical variance, and the diagonal balance.
+        """The spectrum as a multiple of the typical one, and the balance: (rows, columns, 16, 16, planes) each.
 
         The rows and columns divide a block ([slices,] rows, columns, channels) evenly, into cells of about that side.
         """
@@ -60,13 +59,12 @@ class Survey:
             short = [(0, max(0, SIDE - length)) for length in space]
             block = np.pad(block, [(0, 0)] * (block.ndim - 3) + short + [(0, 0)], "symmetric")
         found = self._predict(self._measure(block[None]), block[None])
-        assert self.variances is not None
-        power = np.clip(found.power / self.variances[:, None], LEAST_POWER, MOST_POWER)
-        both = np.concatenate([power, found.balance], axis=-1).mean(axis=0)
+        both = np.concatenate([found.power / self.typical, found.balance], axis=-1).mean(axis=0)
         for axis, length in enumerate(space):
             weights = averaging(both.shape[axis], max(1, round(length / cell))).astype(np.float32)
             both = np.moveaxis(np.tensordot(weights, both, (1, axis)), 0, axis)
-        return both[..., : len(BAND_SIZES)].astype(np.float32), both[..., len(BAND_SIZES) :].astype(np.float32)
+        power, balance = np.split(both, [len(BAND_SIZES)], axis=-1)
+        return from_bands(power.clip(1 / MOST_RATIO, MOST_RATIO), balance)
 
     @cached_property
     def _stabiliser(self) -> Stabiliser | None:

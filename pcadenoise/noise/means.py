@@ -38,21 +38,20 @@ class Shift:
 
     def removed_from(self, denoised: Array, levels: Array) -> Array:
         """One channel without the shift. `levels` is the noise's standard deviation at each sample."""
-        dark, bright = (
-            _look_up(distances, levels, table)
-            for distances, table in zip(
-                (denoised - self.black, self.white - denoised), shift_tables()[self.cause], strict=True
-            )
-        )
-        return np.clip(denoised - levels * (dark + bright), self.black, self.white)
+        levels, tables = levels + np.finfo(float).tiny ** 0.5, shift_tables()[self.cause]
+        dark = np.interp((denoised - self.black) / levels, DISTANCES, tables[0], left=0)
+        bright = np.interp((self.white - denoised) / levels, DISTANCES, tables[1], left=0)
+        # A saved model may meet data beyond its own black and white, and must leave those as they are.
+        limits = np.minimum(denoised, self.black), np.maximum(denoised, self.white)
+        return np.clip(denoised - levels * (dark + bright), *limits)
 
 
-def with_local_mean(denoised: Array, noisy: Array, variances: Array) -> Array:
-    """`denoised` with the local mean and the total of `noisy`.
+def lost_light(denoised: Array, noisy: Array, variances: Array) -> Array:
+    """What gives `denoised` the local mean and the total of `noisy`.
 
     Smoothing before a curved inverse loses a little light. It is shared out by variance, so dark stays dark.
     """
-    return denoised + _share_out(noisy - denoised, variances)
+    return _share_out(noisy - denoised, variances)
 
 
 def measured_levels(denoised: Array, noisy: Array, variances: Array) -> Array:
@@ -64,12 +63,14 @@ def _share_out(values: Array, weights: Array) -> Array:
     """`weights`, scaled smoothly so that their local sums and their total are those of `values`."""
     tents = [_tents(length, MEAN_SPACING[values.ndim]) for length in values.shape]
     sums = [values, weights]
+    del values  # a tile of a movie is large
     for axis, (gather, _) in enumerate(tents):
         sums = [_along(axis, gather, each) for each in sums]
     ratios = np.nan_to_num(sums[0] / sums[1], nan=0, posinf=0, neginf=0)
     for axis, (_, spread) in reversed(list(enumerate(tents))):
         ratios = _along(axis, spread, ratios)
-    return ratios * weights
+    ratios *= weights
+    return ratios
 
 
 @cache
@@ -77,10 +78,6 @@ def shift_tables() -> dict[str, Array]:
     """For each cause, (2, distances): the shift in noise levels at each of `DISTANCES` from black and from white."""
     with np.load(TABLES) as stored:
         return dict(stored)
-
-
-def _look_up(distances: Array, levels: Array, table: Array) -> Array:
-    return np.interp(distances / (levels + np.finfo(float).tiny ** 0.5), DISTANCES, table)
 
 
 @lru_cache(32)

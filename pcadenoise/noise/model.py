@@ -11,10 +11,10 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_number
 from pcadenoise.noise import description
-from pcadenoise.noise.cells import SIDE, band_mean
+from pcadenoise.noise.cells import SIDE
 from pcadenoise.noise.local import Survey
 from pcadenoise.noise.saved import read_models, write_models
-from pcadenoise.noise.spectrum import autocovariance, from_bands
+from pcadenoise.noise.spectrum import autocovariance
 from pcadenoise.noise.stabiliser import with_knots
 from pcadenoise.noise.whitening import Whitening
 
@@ -149,7 +149,7 @@ class NoiseModel(Whitening):
             return None
         typical = self.correlation[None, None].astype(np.float32)
         if self.survey:
-            lags = autocovariance(*from_bands(*self.survey.noise_in(block, cell)), range(2, 4))
+            lags = autocovariance(*self._local_spectra(block, cell), range(2, 4))
             return lags.reshape(*lags.shape[:2], *typical.shape[2:])
         own = [part.local_correlation(block[..., [at]], cell) for at, part in enumerate(self.parts)] or [typical]
         filled = [typical[..., [at]] if each is None else each for at, each in enumerate(own)]
@@ -168,12 +168,12 @@ class NoiseModel(Whitening):
         variances = np.stack([np.interp(*curve) for curve in curves], axis=-1)
         if not self.survey:
             return variances
-        factors = band_mean(self.survey.noise_in(noisy, SIDE)[0]) @ self._shares
+        factors = self._local_spectra(noisy, SIDE)[0].mean(axis=(2, 3)) @ self._shares
         rows, columns = (np.arange(noisy.shape[axis]) * factors.shape[axis] // noisy.shape[axis] for axis in (-3, -2))
         return variances * factors[rows[:, None], columns]
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON."""
+        """Write the model as JSON. How the noise varies with place is not saved, but found anew in each picture."""
         write_models(Path(path), [vars(model) for model in self.parts or (self,)])
 
     @classmethod
@@ -204,6 +204,11 @@ class NoiseModel(Whitening):
 
     def __repr__(self) -> str:
         return f"<NoiseModel: {self}>"
+
+    def _local_spectra(self, block: Array, cell: int) -> tuple[Array, Array]:
+        assert self.survey and self.spectrum is not None
+        factors, balance = self.survey.noise_in(block, cell)
+        return factors * self.spectrum.astype(np.float32), balance
 
     @property
     def _shares(self) -> Array:

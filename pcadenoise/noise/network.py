@@ -8,7 +8,6 @@ The network makes up no spectrum. It picks the flat cells, whose power is then a
 sample, and it says for each band which of the two to follow and how much of that is noise.
 """
 
-import zlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -61,11 +60,6 @@ def predict(features: Array, channels: int, context: Array | None = None) -> Pre
     variances = band_mean(power).mean(axis=-1, keepdims=True) * np.exp(variances[..., 0].clip(-LOG_REACH, LOG_REACH))
     white = float(_softmax(kinds[:2])[1])
     return Prediction(power, np.tanh(balance), variances, np.concatenate(found), white, _softmax(kinds[2:]))
-
-
-def checksum() -> int:
-    """Tells these weights from those of another release."""
-    return zlib.crc32(WEIGHTS.read_bytes())
 
 
 def _around(values: Array, grid: Shape) -> Array:

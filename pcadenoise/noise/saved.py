@@ -1,14 +1,11 @@
 """The fields of a noise model as JSON, and the checks that they must pass on the way back."""
 
-import dataclasses
 import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pcadenoise.noise import network
-from pcadenoise.noise.local import Survey
 from pcadenoise.noise.means import Shift, shift_tables
 
 KINDS = ("pcadenoise noise model 1", "pcadenoise noise model 2")
@@ -18,10 +15,12 @@ Fields = dict[str, Any]
 
 def write_models(path: Path, models: list[Fields]) -> None:
     """Write one model, or one for each channel."""
-    first, *others = (
-        {name: _plain(fields[name]) for name in (*ARRAYS, "peak", "shift", "survey")} for fields in models
-    )
-    document = {"kind": KINDS[-1], "network": network.checksum(), **({"parts": [first, *others]} if others else first)}
+    parts = [
+        {name: np.asarray(fields[name]).tolist() for name in (*ARRAYS, "peak")}
+        | {"shift": fields["shift"] and vars(fields["shift"])}
+        for fields in models
+    ]
+    document = {"kind": KINDS[-1], **(parts[0] if len(parts) == 1 else {"parts": parts})}
     path.write_text(json.dumps(document) + "\n", encoding="utf-8")
 
 
@@ -31,34 +30,20 @@ def read_models(path: Path) -> list[Fields]:
     if document.pop("kind", None) not in KINDS:
         raise ValueError("it is of another kind or version")
     document.pop("unevenness", None)  # version 1's allowance for noise that varies with place
-    # A survey means something only to the weights that made it. Without it, the typical noise serves everywhere.
-    is_current = document.pop("network", None) == network.checksum()
-    models = [_parsed(fields, is_current) for fields in document.get("parts", [document])]
+    models = [_parsed(fields) for fields in document.get("parts", [document])]
     if len(models) != 1 and {len(fields["sigmas"]) for fields in models} != {1}:
         raise ValueError("its parts are not single channels")
     return models
 
 
-def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    return np.asarray(value).tolist()
-
-
-def _parsed(fields: Fields, with_survey: bool) -> Fields:
-    peak, shift, survey = float(fields.pop("peak")), fields.pop("shift", None), fields.pop("survey", None)
+def _parsed(fields: Fields) -> Fields:
+    peak, shift = float(fields.pop("peak")), fields.pop("shift", None)
     parsed: Fields = {name: np.array(values, float) for name, values in fields.items() if values is not None}
     _check_arrays(**parsed)
     if shift:
         parsed["shift"] = Shift(shift["cause"], float(shift["black"]), float(shift["white"]))
         if shift["cause"] not in shift_tables() or not -np.inf < shift["black"] < shift["white"] < np.inf:
             raise ValueError("its shift is of no known kind")
-    if survey and with_survey:
-        arrays = {name: np.array(values, float) for name, values in survey.items() if isinstance(values, list)}
-        parsed["survey"] = Survey(**survey | arrays)
-        trial = parsed["survey"].noise_in(np.full((16, 16, len(parsed["sigmas"])), parsed["brightness"][0]), 16)
-        if not np.isfinite(trial[0]).all():
-            raise ValueError("its survey gives no noise")
     return parsed | {"peak": peak}
 
 

@@ -16,6 +16,7 @@ MOST_COUNTS = 64  # beyond this, shot noise is as good as Gaussian
 MOST_BIAS = 0.3  # shot noise needs less, at any count; more would come of a kink in the curve
 BIAS_POINTS = 24  # for each piece
 TABLE_STEPS = 64  # for each noise level
+RUN = 2**15  # samples
 
 
 class Stabiliser:
@@ -44,28 +45,35 @@ class Stabiliser:
         for knot in self._brightness:  # several times quicker than a search, whose branches noise makes unpredictable
             pieces += samples > knot
         piece = pieces.astype(np.intp)
-        distance, level = samples - self._starts.take(piece), self._levels.take(piece)
-        level += np.sqrt(level**2 + self._slopes.take(piece) * distance)
-        return self._stable_starts.take(piece) + 2 * distance / level
+        distance = samples - self._starts.take(piece)
+        level = np.sqrt(self._slopes.take(piece) * distance + (self._levels**2).take(piece))
+        level += self._levels.take(piece)
+        distance /= level / 2
+        return np.add(distance, self._stable_starts.take(piece), out=distance)
 
     def inverse(self, means: Array) -> Array:
         """The brightnesses whose noisy samples, once stabilised, have these means."""
         return self._algebraic_inverse(means + np.interp(means, *self._bias))
 
-    def inverse_with_variance(self, means: Array) -> tuple[Array, Array]:
-        """`inverse`, and the noise's variance there. Many values are read from a table, which is quicker."""
-        places = means * np.float64(TABLE_STEPS)
-        first, last = np.floor(places.min()), np.floor(places.max()) + 1
-        is_tabled = last - first < means.size / 4
-        values = self.inverse(np.arange(first, last + 1) / TABLE_STEPS if is_tabled else means)
-        variances = self._variance_at(values)
-        if not is_tabled:
-            return values, variances
-        places -= first
-        below = places.astype(np.intp)
-        places -= below
-        places *= np.diff(values).take(below)
-        return places + values.take(below), variances.take(below)
+    def invert_into(self, means: Array, values: Array) -> Array:
+        """Write `inverse(means)` to `values`, and return the noise's variance there, in float32 and up to a factor.
+
+        Many values are read from a table, in runs that stay in the cache.
+        """
+        first, last = np.floor(float(means.min()) * TABLE_STEPS), np.floor(float(means.max()) * TABLE_STEPS) + 1
+        if not last - first < means.size / 4:
+            values[...] = self.inverse(means)
+            return (self._variance_at(values) / self._variances.max()).astype(np.float32)
+        table = self.inverse(np.arange(first, last + 1) / TABLE_STEPS)
+        spreads = self._variance_at(table) / self._variances.max()
+        variances, length = np.empty(means.shape, np.float32), max(1, RUN * len(means) // means.size)
+        for run in (slice(start, start + length) for start in range(0, len(means), length)):
+            places = means[run] * np.float64(TABLE_STEPS) - first
+            below = places.astype(np.intp)
+            places -= below
+            for target, entries in ((values, table), (variances, spreads)):
+                target[run] = entries.take(below) * (1 - places) + entries[1:].take(below) * places
+        return variances
 
     def stable_variance(self, brightness: Array) -> Array:
         """About the variance that is left after `forward`: 1, but less where there are under two counts."""

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.noise.means import Shift, measured_levels, with_local_mean
+from pcadenoise.noise.means import Shift, lost_light, measured_levels
 from pcadenoise.noise.stabiliser import Stabiliser
 
 FURTHEST_MOVE = 10  # times the highest level: no noise is that large
@@ -46,11 +46,12 @@ class Whitening:
         stable = planes if self.mixing is None else _mixed(planes, np.linalg.inv(self.mixing))
         restored = stable * self.levels[0] + _typical(noisy) if self.is_uniform else np.empty(stable.shape)
         for channel in np.flatnonzero(self.sigmas).tolist() if self.shift or not self.is_uniform else ():
+            values = restored[..., channel]
             if self.is_uniform:
-                values, variances = restored[..., channel], np.ones(stable.shape[:-1])
+                variances = np.ones(values.shape, np.float32)
             else:
-                values, variances = self._stabilisers[channel].inverse_with_variance(stable[..., channel])
-            restored[..., channel] = self._unbiased(channel, values, noisy[..., channel].astype(float), variances)
+                variances = self._stabilisers[channel].invert_into(stable[..., channel], values)
+            self._remove_bias(values, noisy[..., channel], variances, self.levels[:, channel].max())
         silent = self.sigmas == 0
         restored[..., silent] = noisy[..., silent]
         return restored
@@ -60,12 +61,17 @@ class Whitening:
         noisy = np.flatnonzero(self.sigmas).tolist()
         return {channel: Stabiliser(self.brightness[:, channel], self.levels[:, channel] ** 2) for channel in noisy}
 
-    def _unbiased(self, channel: int, values: Array, noisy: Array, variances: Array) -> Array:
+    def _remove_bias(self, values: Array, noisy: Array, variances: Array, level: float) -> None:
         # Where the curve is steep, an error that is small among stabilised values could become a large one.
-        reach = FURTHEST_MOVE * self.levels[:, channel].max()
-        values = noisy + np.clip(values - noisy, -reach, reach)
-        values = with_local_mean(values.clip(np.nanmin(noisy), np.nanmax(noisy)), noisy, variances)
-        return self.shift.removed_from(values, measured_levels(values, noisy, variances)) if self.shift else values
+        values -= noisy
+        values.clip(-FURTHEST_MOVE * level, FURTHEST_MOVE * level, out=values)
+        values += noisy
+        least, most = float(np.nanmin(noisy)), float(np.nanmax(noisy))
+        values.clip(least, most, out=values)
+        values += lost_light(values, noisy, variances)
+        np.minimum(values, most, out=values)  # the brightest sample has the largest share
+        if self.shift:
+            values[...] = self.shift.removed_from(values, measured_levels(values, noisy, variances))
 
 
 def _mixed(block: Array, mixing: Array | None) -> Array:

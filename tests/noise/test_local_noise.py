@@ -7,7 +7,7 @@ from skimage import data
 
 import pcadenoise as pca
 from pcadenoise.noise.cells import SIDE
-from pcadenoise.noise.means import with_local_mean
+from pcadenoise.noise.means import Shift, lost_light
 from pcadenoise.noise.spectrum import autocovariance
 from pcadenoise.noise.white import fit_white
 
@@ -80,7 +80,7 @@ def test_a_stack_shows_a_faint_smear_under_still_texture():
 def test_restoring_the_local_mean_restores_the_total(shape):
     random = np.random.default_rng(0)
     denoised, noisy, variances = random.random((3, *shape)) + 0.01
-    assert with_local_mean(denoised, noisy, variances).sum() == pytest.approx(noisy.sum())
+    assert np.sum(denoised + lost_light(denoised, noisy, variances)) == pytest.approx(noisy.sum())
 
 
 def shadow_shift(clean, picture):
@@ -91,6 +91,17 @@ def test_clipping_no_longer_lifts_the_shadows():
     noisy = np.clip(COLOUR + 40 * normal(COLOUR.shape), 0, 255).round()
     assert shadow_shift(COLOUR, noisy) > 9
     assert abs(shadow_shift(COLOUR, pca.denoise(noisy))) < 4
+
+
+@pytest.mark.parametrize("period", [2, 3, 5.3])
+def test_a_fine_regular_pattern_is_not_noise(period):
+    rows, columns = 2 * np.pi / period * np.indices((128, 128))
+    assert pca.estimate_noise(128 + 100 * np.cos(rows) * np.cos(columns)).sigma < 5
+
+
+def test_a_shift_found_in_a_dark_picture_leaves_brighter_values_alone():
+    values = np.array([-300.0, 250, 400])
+    np.testing.assert_array_equal(Shift("tone curve", 0, 100).removed_from(values, np.full(3, 10)), values)
 
 
 def test_coloured_counts_keep_their_mean():

@@ -12,6 +12,8 @@ from scipy.stats import poisson
 from skimage import data
 
 import pcadenoise as pca
+from pcadenoise.core.tiles import Tiled
+from pcadenoise.noise.estimate import placed
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.simulate import add_noise
 from pcadenoise.noise.stabiliser import Stabiliser
@@ -67,7 +69,6 @@ def test_a_saved_model_comes_back_the_same(camera_model, tmp_path):
     block = data.chelsea()[:40, :40]
     for copy in (supplied(data.chelsea(), noise=tmp_path / "camera.json"), pickle.loads(pickle.dumps(camera_model))):
         np.testing.assert_array_equal(copy.correlation, camera_model.correlation)
-        np.testing.assert_array_equal(copy.local_correlation(block), camera_model.local_correlation(block))
         np.testing.assert_allclose(copy.restore(copy.whiten(block), block), block, atol=1)
     assert str(NoiseModel.load(tmp_path / "camera.json")) == str(camera_model)
 
@@ -83,7 +84,6 @@ def test_a_saved_model_comes_back_the_same(camera_model, tmp_path):
         {"a": 1},
         {"balance": [[[2] * 3] * 16] * 16},
         {"shift": {"cause": "x", "black": 0, "white": 1}},
-        {"survey": {"curve": None, "ends": [0, 1], "jpeg_step": 0, "context": [1], "cells": 9}},
         {"parts": []},
     ],
 )
@@ -104,19 +104,22 @@ def test_a_model_saved_by_the_first_release_still_loads_and_denoises():
     assert np.std(pca.denoise(noisy, noise=model) - clean) < 0.7 * np.std(noisy - clean)
 
 
-def test_a_model_from_other_weights_keeps_its_typical_noise(camera_model, tmp_path):
-    path = tmp_path / "model.json"
-    camera_model.save(path)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"network": 1}))
-    local = NoiseModel.load(path).local_correlation(data.chelsea())
-    np.testing.assert_allclose(local, camera_model.correlation[None, None], atol=1e-6)
+def test_a_saved_model_varies_with_place_as_it_did_on_its_own_picture_and_not_on_a_clean_one(tmp_path):
+    noisy = add_noise(data.chelsea()[:128, :160], "correlated:8")
+    model = pca.estimate_noise(noisy)
+    model.save(tmp_path / "model.json")
+    loaded = NoiseModel.load(tmp_path / "model.json")
+    np.testing.assert_array_equal(
+        placed(loaded, Tiled.of(noisy)).local_correlation(noisy), model.local_correlation(noisy)
+    )
+    assert placed(model, Tiled.of(data.astronaut())).local_correlation(noisy).shape[:2] == (1, 1)
 
 
 def test_joined_channels_keep_their_own_models_through_a_file(tmp_path):
     pictures = [add_noise(data.camera()[:128, :128], recipe) for recipe in ("gaussian:9", "correlated:9", "poisson:30")]
     models, block = [pca.estimate_noise(each) for each in pictures], np.dstack(pictures)
     NoiseModel.joined(models).save(tmp_path / "model.json")
-    joined = NoiseModel.load(tmp_path / "model.json")
+    joined = placed(NoiseModel.load(tmp_path / "model.json"), Tiled.of(block))
     assert [str(joined.of_channel(index)) for index in range(3)] == list(map(str, models))
     own = [model.variance(each[..., None]) for model, each in zip(models, pictures, strict=True)]
     np.testing.assert_allclose(joined.variance(block), np.dstack(own))
