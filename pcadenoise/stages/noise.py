@@ -12,7 +12,7 @@ from pcadenoise.core.channels import Channels, are_separate, check_channels, loo
 from pcadenoise.core.data import Data, as_data
 from pcadenoise.core.errors import OptionError, PcaDenoiseError, check_count
 from pcadenoise.core.tiles import Tiled
-from pcadenoise.noise.estimate import estimate
+from pcadenoise.noise.estimate import estimate, placed
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.pure import fit_pure, with_shot_noise
 from pcadenoise.noise.simulate import parse_noise, with_noise
@@ -109,7 +109,7 @@ def _supplied_model(noise: Any, run: Run) -> NoiseModel:
             f"the noise given has {model.channels} channel(s) and the input {run.data.channels}: give noise of its kind"
         )
     model = model.in_dimensions(len(run.data.space))
-    return model if isinstance(noise, NoiseModel) else with_shot_noise(model, run.data)
+    return placed(model, run.visible) if isinstance(noise, NoiseModel) else with_shot_noise(model, run.data)
 
 
 def _laid_out_like(sample: Any, run: Run) -> Tiled:
