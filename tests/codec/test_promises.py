@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 import pcadenoise as pca
-from pcadenoise.codec.rate import compressor
+from pcadenoise.codec.rate import compressor, tiling
 from pcadenoise.jobs.compress import compression_pipeline
 from pcadenoise.stages.coding import parse_size
 
@@ -52,6 +52,7 @@ def png_size(picture):
 @pytest.fixture
 def streamed(monkeypatch):
     """Small inputs take the path of large ones."""
+    monkeypatch.setattr(tiling, "TILE_POSITIONS", 2**12)
     monkeypatch.setattr(compressor, "TILE_POSITIONS", 2**12)
     monkeypatch.setattr(compressor, "KEPT_VALUES", 2**16)
 
@@ -180,6 +181,17 @@ def test_sizes_beside_png(photo):
     assert round_trip(page)[1] < png_size(page)
     assert round_trip(photo, max_error=0)[1] < 0.85 * png_size(photo)
     assert round_trip(np.full((900, 900, 3), 7, "u1"), psnr=30)[1] < 100
+
+
+@pytest.mark.parametrize("channels", [1, 3, 5])
+def test_large_8_bit_planes_are_exact_and_gain_from_values_that_recur(photo, channels):
+    light = photo[150:340, 150:330, 1:2] // 3 + np.random.default_rng(0).integers(0, 3, (190, 180, 1))
+    graded = np.rint(light * 2.6 + 7 * np.arange(channels)).astype("u1")
+    graded[50, 60], graded[51, 60] = 255, 0
+    back, size = round_trip(graded, max_error=0, channel_axis=-1)
+    assert np.array_equal(back, graded)
+    # Plain prediction would pay log2(2.6) bits a sample for the gaps between the values.
+    assert 8 * (size - round_trip(light.astype("u1"), max_error=0)[1]) < 0.9 * np.log2(2.6) * light.size
 
 
 def test_typed_decimals_cost_no_more_than_their_integers():

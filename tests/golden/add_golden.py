@@ -1,4 +1,4 @@
-"""Writes a small .pcaz file for each case that has none yet, and records what it decodes to.
+"""Writes a small .pcaz file of the current version for each case that has none yet, and records its content.
 
 A file that exists is never rewritten: these stand for users' old files, which must decode to the same bits for ever.
 """
@@ -14,7 +14,8 @@ import tifffile
 from PIL import Image
 
 import pcadenoise as pca
-from pcadenoise.codec.rate import compressor
+from pcadenoise.codec.rate import tiling
+from pcadenoise.codec.wire import VERSION
 
 HERE = Path(__file__).parent
 SHEET = b"Bench 4\r\ntime;volts;note\r\n0,0;1,5;start\r\n0,1;;\r\n0,2;-2,25;end\r\n"
@@ -25,7 +26,8 @@ def fingerprint(path):
     record = pca.open_compressed(path)
     samples = np.asarray(record)
     digest = hashlib.sha256(samples.tobytes()).hexdigest()
-    return [list(record.shape), record.axes, record.dtype.str, record.alpha, repr(record.metadata), digest]
+    metadata = {key: value for key, value in record.metadata.items() if key != "provenance"}  # it names this release
+    return [list(record.shape), record.axes, record.dtype.str, record.alpha, repr(metadata), digest]
 
 
 def cases():
@@ -50,7 +52,7 @@ def cases():
         "psnr_many_channels": (np.sin(np.add.outer(time[:9], time[:1100]) / 40), {"psnr": 45, "channel_axis": -1}),
         "psnr_tiles": (crop, {"psnr": 28}),
         "size_alpha": (rgba, {"size": 1600}),
-        "noise_signal": (beats, {}),
+        "noise_signal": (beats, {"within_noise": 0.5}),
         "k_photo": (crop, {"k": 20}),
         "k_volume": (volume, {"variance": 0.97}),
         "k_signal": (beats, {"k": 6}),
@@ -62,6 +64,12 @@ def cases():
         "lossless_decimals": (beats[:500].astype("f8").round(2), {"max_error": 0}),
         "lossless_labels": (np.kron(rng.integers(0, 9000, (5, 6)), np.ones((9, 9), int)), {}),
         "lossless_mask": (np.tile(small[:9, :9, 0] > 150, (9, 9)), {}),
+        "quality_photo": (crop, {"quality": 70}),
+        "quality_grey": (crop[..., 1], {"quality": 40}),
+        "noise_counts": (rng.poisson(3.0 * small[..., 0] + 1).astype("u2"), {"within_noise": 0.5}),
+        "lossless_matched": (photo[20:204, 170:350, :2] // 16 * 3 + (photo[:184, :180, :1] > 99), {"max_error": 0}),
+        "lossless_classed": (np.kron(rng.integers(0, 900, (4, 4)), np.ones((46, 46), int)).cumsum(axis=1), {}),
+        "joined_frames": (pca.Data(np.moveaxis(cube[:5, :6], -1, 0), "RYX"), {"psnr": 40}),
     }
 
 
@@ -83,13 +91,13 @@ def files(folder):
 
 
 if __name__ == "__main__":
-    index, usual = HERE / "expected.json", compressor.TILE_POSITIONS
+    index, usual = HERE / "expected.json", tiling.TILE_POSITIONS
     expected = json.loads(index.read_text()) if index.exists() else {}
     with tempfile.TemporaryDirectory() as scratch:
-        everything = cases() | files(Path(scratch))
+        everything = {f"v{VERSION}_{name}": case for name, case in cases().items()} | files(Path(scratch))
     for name, (data, options) in everything.items():
         if name not in expected:
-            compressor.TILE_POSITIONS = 2**12 if name.endswith("tiles") else usual
+            tiling.TILE_POSITIONS = 2**12 if name.endswith("tiles") else usual
             with (HERE / f"{name}.pcaz").open("xb") as file:
                 file.write(pca.compress(data, **options))
             expected[name] = fingerprint(HERE / f"{name}.pcaz")

@@ -57,9 +57,11 @@ def test_a_golden_files_metadata_are_still_written_whole(name, tmp_path):
     np.testing.assert_array_equal(written.samples, np.asarray(stored))
 
 
-def test_the_golden_files_use_every_method():
-    tiles = [parts_of((HERE / f"{name}.pcaz").read_bytes())[2] for name in EXPECTED if not EXPECTED[name][3]]
-    assert {Reader(tile).number() // 2 for tile in tiles} >= set(Method) - {Method.VARYING, Method.WEIGHTED}
+@pytest.mark.parametrize(("version", "methods"), [(1, range(8)), (2, Method)])
+def test_the_golden_files_use_every_method(version, methods):
+    files = [parts_of((HERE / f"{name}.pcaz").read_bytes()) for name in EXPECTED if not EXPECTED[name][3]]
+    tiles = [parts[2] for parts in files if parts[0] == version]
+    assert {Reader(tile).number() // 2 for tile in tiles} == set(methods)
 
 
 def test_another_processor_decodes_the_same_bits(elsewhere):

@@ -46,7 +46,7 @@ def code_symbol(coder: Coder, network: int, variant: int, output: int, symbol: i
     uses[table] += uses[table] < MOST_USES
     width = (stop - start - (symbol + 1 & SYMBOLS) & 2**TOTAL_BITS - 1) + 1  # the last symbol reaches to the end
     registers[LEAN] = 2 * start + width - 2**TOTAL_BITS
-    _narrow(coder, unit, start + symbol, width)
+    narrow(coder, unit, start + symbol, width)
     return symbol
 
 
@@ -58,13 +58,13 @@ def code_bits(coder: Coder, count: int, value: int) -> int:
         taken = least(count, WORD_BITS)
         count, unit = count - taken, registers[RANGE] >> taken
         bits = (registers[LOW] // unit if registers[END] else value >> count) & (1 << taken) - 1
-        _narrow(coder, unit, bits, int64(1))
+        narrow(coder, unit, bits, int64(1))
         coded |= bits << count
     return coded
 
 
 @inlined
-def _narrow(coder: Coder, unit: int, start: int, width: int) -> None:
+def narrow(coder: Coder, unit: int, start: int, width: int) -> None:
     registers, words = coder.registers, coder.words
     position, end, width = registers[POSITION], registers[END], unit * width
     low = registers[LOW] + (-unit if end else unit) * start

@@ -1,6 +1,8 @@
 """One range-coded stream: a series of planes and small tables that share an adaptive model."""
 
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from typing import Protocol
 
@@ -72,6 +74,18 @@ class Stream:
     def read_table(self, rows: int, columns: int) -> Array:
         return self.read_plane(rows, columns, TABLE)
 
+    @contextmanager
+    def coder(self, levels: int) -> Iterator[tuple[Array, ...]]:
+        """The arrays of a `Coder`, for a kernel that codes up to so many levels."""
+        registers = self._registers
+        words = self._words[0] if registers[END] else np.empty(MOST_WORDS_PER_LEVEL * (levels + 1), np.int32)
+        yield registers, words, self._tables, self._uses, self._corrections, self._networks
+        if registers[END]:
+            require(registers[POSITION] <= registers[END], "a stream runs past its end")
+        else:
+            self._words.append(words[: registers[POSITION]].copy())
+            registers[POSITION] = 0
+
     def finish(self) -> bytes:
         """All that was written. One more word, with zeros after it, puts the value inside the final range."""
         words = np.concatenate([*self._words, [-(-self._registers[LOW] >> 2 * WORD_BITS)]])
@@ -84,7 +98,7 @@ class Stream:
         return levels
 
     def _code(self, geometry: Geometry, kind: int, leaves: Leaves) -> int:
-        registers, (rows, columns), (height, width) = self._registers, geometry.axes, geometry.padded
+        (rows, columns), (height, width) = geometry.axes, geometry.padded
         planes, maps, cells, means = self._histories.get(kind) or _blank_history(geometry)
         if kind != TABLE:
             self._histories[kind] = planes + 1, maps, cells, means
@@ -92,19 +106,12 @@ class Stream:
             maps[planes % 2] = cells[planes % 2] = 0
         seen_rows, seen_columns = (1 << rows.root, 1 << columns.root) if kind < DIRECT else (height, width)
         seen = (seen_rows + 2 * MARGIN) * (seen_columns + 2 * MARGIN)
-        words = self._words[0] if registers[END] else np.empty(MOST_WORDS_PER_LEVEL * (height * width + 1), np.int32)
         scratch = np.zeros(seen, np.int32), np.zeros(seen, np.uint8), np.empty(LARGEST_PATCH + 1, np.int32)
-        coder = registers, words, self._tables, self._uses, self._corrections, self._networks
         memory = *scratch, maps, means, scan_entries(rows.root, columns.root, kind < DIRECT), LOOKUP
         walk = geometry.scan_starts, cells, np.empty(2 * ORDERS + 1, np.int64)
         axes = height, rows.finest, rows.root, width, columns.finest, columns.root
-        nodes = code_plane((*coder, *memory, *leaves, *walk), kind, planes, axes)
-        if registers[END]:
-            require(registers[POSITION] <= registers[END], "a stream runs past its end")
-        else:
-            self._words.append(words[: registers[POSITION]].copy())
-            registers[POSITION] = 0
-        return nodes
+        with self.coder(height * width) as coder:
+            return code_plane((*coder, *memory, *leaves, *walk), kind, planes, axes)
 
 
 @functools.cache

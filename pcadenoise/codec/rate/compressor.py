@@ -13,14 +13,15 @@ from pcadenoise.codec.container.store import TileStore
 from pcadenoise.codec.rate.goals import ErrorGoal, Goal, SizeGoal
 from pcadenoise.codec.rate.passes import Coding, Pass, Tile
 from pcadenoise.codec.rate.search import Search
+from pcadenoise.codec.rate.tiling import TILE_POSITIONS, tile_for
 from pcadenoise.codec.tiles.decoding import Shared
 from pcadenoise.codec.tiles.encoding import Attempt, TileEncoder
 from pcadenoise.codec.tiles.scale import Scale, code_of
-from pcadenoise.codec.tiles.stacking import SMALL_FRAME
 from pcadenoise.codec.tiles.tolerance import Tolerance
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.data import Data
 from pcadenoise.core.errors import PcaDenoiseError
+from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.metrics import Errors
 from pcadenoise.core.regions import Region, plan_tile
 from pcadenoise.core.spread import spread
@@ -28,9 +29,6 @@ from pcadenoise.core.tasks import Task
 from pcadenoise.core.threads import thread_map
 from pcadenoise.core.tiles import Tiled
 
-TILE_POSITIONS = 2**19  # in a plane: enough to learn on, few enough to stay in the cache
-TILE_VALUES = 3 * 2**20
-SLAB = 32  # slices of a volume that share a basis
 KEPT_VALUES = 2**22  # an input of more is streamed
 EXACT_BITS = 2  # a sample; a budget of so many may hold the data exactly, which is then tried first
 PSNR_WINDOW = 0.19  # dB
@@ -117,11 +115,11 @@ class Compressor:
         summary = self.data.summary
         return 1e-140 < summary.span < 1e140 and summary.fits_float
 
-    def header(self, mode: str, setting: str, scale: Scale | None, multiple: int | Shape = 1) -> Header:
+    def header(self, mode: str, setting: str, scale: Scale | None, patch: Shape | None = None) -> Header:
         source, data = self.source, self.data
         shared = Shared(data.dtype, data.channels, self.alpha is not None, scale)
         dtype = source.dtype if source.dtype.newbyteorder("=") == data.dtype else data.dtype
-        tile = tuple(map(min, plan(data.space, data.channels, multiple), data.space))
+        tile = tile_for(data, scale is not None, patch)
         return Header(source.shape, source.axes, dtype, source.metadata, self.is_record, tile, mode, setting, shared)
 
     def meet(self, goal: Goal, header: Header, patches: Tiled | None = None) -> Pass:
@@ -148,7 +146,7 @@ class Compressor:
     def _pilot(self, header: Header, patches: Tiled | None) -> Coding:
         """Tiles from all over the data; smaller ones, and so more of them, where no large basis would weigh on them."""
         tile, data = header.tile, self.data
-        if data.channels <= 4 and len(tile) < 3:
+        if data.channels <= MAX_PICTURE_CHANNELS and len(tile) < 3:
             multiple = header.shared.basis.size if header.shared.basis else 64
             tile = plan_tile(data.space, 1, TILE_POSITIONS // 24, multiple)
         regions = list(data.retiled(tile).regions())
@@ -160,22 +158,6 @@ class Compressor:
     def _encoder_for(self, shared: Shared, patches: Tiled | None, region: Region) -> Task:
         inputs = (value and value.task_for(region) for value in (self.data, self.alpha, patches))
         return Task(TileEncoder, shared, self.data.summary, self.by_looks, *inputs)
-
-
-def plan(space: Shape, channels: int, multiple: int | Shape) -> Shape:
-    """The sides of the tiles."""
-    if multiple == 1 and len(space) > 2 and math.prod(space[1:]) <= SMALL_FRAME:
-        frames = max(1, min(TILE_VALUES // channels, TILE_POSITIONS // 2) // math.prod(space[1:]))
-        if frames > SLAB or len(space) > 3:
-            return -(-space[0] // -(-space[0] // frames)), *space[1:]
-    if multiple == 1:
-        multiple = (1, 64, 64)[-len(space) :] if channels * (len(space) > 1) <= 4 else 4
-        if len(space) == 3:
-            depth = -(-space[0] // -(-space[0] // max(1, min(SLAB, 4 * SLAB // channels))))
-            return depth, *plan(space[1:], channels * depth, 1)
-    # A photo that would be a lone tile is halved: that costs under 1% in bytes, and gives a second core work.
-    is_lone = len(space) == 2 and channels <= 4 and math.prod(space) <= TILE_POSITIONS
-    return plan_tile(space, channels, min(TILE_VALUES, TILE_POSITIONS * channels // (1 + is_lone)), multiple)
 
 
 def finish(found: Pass) -> Compressed:

@@ -22,6 +22,7 @@ from pcadenoise.codec.transform.rebuilding import FULL_GAIN
 from pcadenoise.codec.transform.smoothing import WEIGHTS, fit_weights, smooth
 from pcadenoise.codec.transform.weighting import Weighting
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.threads import thread_map
 
 LEAST_CORRELATION = 0.08  # between neighbours; a plane with less is noise, which no transform helps
@@ -123,7 +124,7 @@ def _is_smooth(plane: Array) -> bool:
 def _choose_geometry(planes: Array) -> Geometry:
     count, height, width = planes.shape
     if height > 1:
-        return Geometry.of(height, width, FINEST + (count <= 4 and _is_soft(planes[0])))
+        return Geometry.of(height, width, FINEST + (count <= MAX_PICTURE_CHANNELS and _is_soft(planes[0])))
     middle = planes[:1, :, max(0, width - SIGNAL_TRIAL) // 2 :][..., :SIGNAL_TRIAL]
 
     def bits(finest: int) -> float:

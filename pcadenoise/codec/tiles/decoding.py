@@ -16,6 +16,7 @@ from pcadenoise.codec.tiles.separable import decode_separable
 from pcadenoise.codec.tiles.stacking import Stacking, channels_last, is_turned
 from pcadenoise.codec.wire import VERSION, Reader, require
 from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ def _decode_block(shared: Shared, space: Shape, content: bytes) -> Array:
     if shared.alpha:
         block[..., -1] = _decode_samples(Shared(shared.dtype, 1, False), space, reader.inner())[0]
     samples = _decode_samples(shared, space, reader)
-    if shared.channels > 4:
+    if shared.channels > MAX_PICTURE_CHANNELS:
         block[..., : shared.channels] = channels_last(samples)
     else:  # several times quicker
         for channel, plane in enumerate(samples):
@@ -55,7 +56,8 @@ def _decode_block(shared: Shared, space: Shape, content: bytes) -> Array:
 
 
 def _decode_samples(shared: Shared, space: Shape, reader: Reader) -> Array:
-    method, has_exceptions = divmod(reader.number(2 * len(Method) - 1), 2)
+    methods = len(Method) if reader.version > 1 else Method.CORRECTED + 1
+    method, has_exceptions = divmod(reader.number(2 * methods - 1), 2)
     shape = (shared.channels, *space)
     exceptions = read_exceptions(reader, shared.dtype, math.prod(shape)) if has_exceptions else None
     with np.errstate(all="ignore"):  # only a damaged tile overflows

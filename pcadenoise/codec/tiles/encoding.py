@@ -137,7 +137,7 @@ class TileEncoder:
 
     @functools.cached_property
     def _weighting(self) -> Weighting | None:
-        is_picture = self._by_looks and min(self._stacking.planes[1:]) > 1
+        is_picture = self._by_looks and min(self._stacking.planes[1:]) > 1 and self._stacking.planes[0] in (1, 3)
         return (
             choose_weighting(self._values * np.float32(self._summary.span / self._summary.peak)) if is_picture else None
         )

@@ -30,7 +30,9 @@ def encode_exact(block: Array) -> bytes:
         return opening(method) + fields + packed(content)
     best = _predicted(channels_first(block), Stacking(block.shape).planes)
     estimate = packing_estimate(content)
-    if estimate < (LZMA_GAIN * len(best) if is_flat(block) else min(1.2 * len(best), NOISY_SHARE * len(content))):
+    if len(content) < len(best) or estimate < (
+        LZMA_GAIN * len(best) if is_flat(block) else min(1.2 * len(best), NOISY_SHARE * len(content))
+    ):
         return min(best, opening(method) + fields + packed(content), key=len)
     return best
 

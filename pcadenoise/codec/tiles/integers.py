@@ -4,11 +4,13 @@ import numpy as np
 
 from pcadenoise.codec.entropy.features import PLAIN
 from pcadenoise.codec.entropy.stream import Stream, open_stream
+from pcadenoise.codec.tiles.matching import LARGEST_SAMPLE, code_planes
 from pcadenoise.codec.tiles.prediction import BITS, MOST_PRECISION, NO_SPACINGS, SEGMENT, Predictor
 from pcadenoise.codec.wire import Reader, numbers, packed, require, signed
 from pcadenoise.core.arrays import Array, Shape
 
 LEAST_CLASSED = 2**15  # samples in a picture's plane; with fewer, a set of weights for each class costs too much
+MOST_MATCHED_ACTIVITY = 60  # of a plane's quietest third; in more noise, exact values recur too seldom to count
 
 
 def encode_integers(planes: Array) -> bytes:
@@ -50,8 +52,13 @@ def encode_predicted(planes: Array, spacings: Array | None = None) -> tuple[byte
     predictor, stream = _predictor_for(planes, has_sets), Stream()
     weights, limits = map(np.array, zip(*(predictor.fit(planes, index) for index in range(count)), strict=True))
     stream.write_table(weights.reshape(-1, weights.shape[-1]))
-    stream.write_table(limits[: count * predictor.is_classed])
-    for index in range(count):
+    is_narrow = planes.max() <= LARGEST_SAMPLE and limits.min() <= MOST_MATCHED_ACTIVITY
+    is_matched = predictor.is_classed and spacings is None and is_narrow
+    if predictor.is_classed:
+        stream.write_table(np.r_[limits, [[is_matched, 0]]])
+    if is_matched:
+        code_planes(stream, predictor, planes, weights, limits)
+    for index in range(0 if is_matched else count):
         own = NO_SPACINGS if spacings is None else spacings[index]
         stream.write_plane(predictor.misses(planes, index, weights[index], limits[index], own), PLAIN)
     return numbers(2 * predictor.precision + has_sets), stream.finish()
@@ -67,8 +74,12 @@ def read_predictor(reader: Reader, shape: Shape) -> Predictor:
 def decode_predicted(reader: Reader, predictor: Predictor, spacings: Array | None = None) -> Array:
     (count, height, width), stream = predictor.shape, open_stream(reader)
     weights = stream.read_table(count * predictor.sets, len(predictor.taps)).reshape(count, predictor.sets, -1)
-    limits = stream.read_table(count, 2) if predictor.is_classed else np.zeros((count, 2), np.int32)
-    planes = np.zeros(predictor.shape, np.int32)
+    limits = stream.read_table(count + 1, 2) if predictor.is_classed else np.zeros((count + 1, 2), np.int32)
+    planes, is_matched = np.zeros(predictor.shape, np.int32), limits[count, 0]
+    if is_matched:
+        assert isinstance(stream, Stream)  # version 1 has no classes
+        code_planes(stream, predictor, planes, weights, limits)
+        return planes
     for index in range(count):
         own, misses = NO_SPACINGS if spacings is None else spacings[index], stream.read_plane(height, width, PLAIN)
         predictor.restore(planes, index, weights[index], limits[index], own, misses)

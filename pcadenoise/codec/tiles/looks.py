@@ -46,6 +46,7 @@ def weighting_fields(weighting: Weighting) -> bytes:
 
 def read_weighting(reader: Reader, planes: Shape) -> Weighting:
     colours, first, others = ((reader.number(MOST_SETTING), reader.number(MOST_SETTING)) for _ in range(3))
+    require(planes[0] in (1, len(LUMA)), "a weighted tile is no picture")
     cells = decode_integers(reader.inner(), (1, *(-(-extent >> CELL_ORDER) for extent in planes[1:])))[0]
     require(cells.max() < CELL_CODES, "a cell's step is out of range")
     return Weighting(colours, (first, others), cells.astype(np.int64))

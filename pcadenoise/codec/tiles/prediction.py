@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcadenoise.codec.pointers import Pointer, pointer
+from pcadenoise.codec.pointers import Pointer, greatest, least, pointers
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.compiled import inlined, kernel
+from pcadenoise.core.compiled import inlined, uncounted_kernel
 
 # The format's constants.
 BITS = 24  # that are predicted
@@ -76,7 +76,8 @@ class Predictor(NamedTuple):
         limits, width = np.zeros(2, np.int32), self.shape[2]
         if self.is_classed:
             places = self._places(index, 0, width, CLASSES * FITTED_SAMPLES // 3)
-            activities, directions = _survey(planes, places, width)
+            activities, directions = np.empty((2, len(places)), np.int64)
+            _survey((planes, places, activities, directions), len(places), width)
             limits[:] = np.quantile(activities, (1 / 3, 2 / 3)).clip(0, 2**BITS)
             classes = directions + 3 * np.searchsorted(limits, activities)
             groups = [places[classes == each] for each in range(CLASSES)]
@@ -113,57 +114,62 @@ class Predictor(NamedTuple):
         weights[usable] = np.linalg.solve(gram + np.eye(len(gram)) * (1e-9 * gram.max() + 1e-3), weighted @ wanted)
         return weights
 
-    def _run(
-        self, planes: Array, index: int, weights: Array, limits: Array, spacings: Array, misses: Array, decoding: bool
-    ) -> None:
+    def for_kernel(self, index: int, weights: Array, limits: Array) -> tuple[tuple[Array, Array], Shape]:
+        """The taps, weights and settings that `predict` takes. A tap is its offset, its plane's, down and along."""
         _, height, width = self.shape
         used = weights.any(axis=0) & (self.taps[:, 0] <= index)
         back, down, along = self.taps[used].T
-        taps = np.c_[down * width + along - back * height * width, back * height * width, down, along]
+        taps = np.stack([down * width + along - back * height * width, back * height * width, down, along], axis=1)
         low, high = limits.tolist() if self.is_classed else (-1, -1)
-        settings = index, self.precision, low, high, int(self.flips), int(decoding)
-        _predict(planes, np.ascontiguousarray(taps), np.ascontiguousarray(weights[:, used]), spacings, misses, settings)
+        settings = index, height, width, len(weights), len(taps), self.precision, low, high
+        return (np.ascontiguousarray(taps), np.ascontiguousarray(weights[:, used])), settings
+
+    def _run(
+        self, planes: Array, index: int, weights: Array, limits: Array, spacings: Array, misses: Array, decoding: bool
+    ) -> None:
+        tables, settings = self.for_kernel(index, weights, limits)
+        _find_misses((planes, *tables, spacings, misses), settings, spacings.shape[1], self.flips, decoding)
 
 
 def cell_sides(height: int) -> tuple[int, int]:
     return (1 << CELL_ORDER, 1 << CELL_ORDER) if height > 1 else (1, 1 << 2 * CELL_ORDER)
 
 
-@kernel
-def _predict(planes: Array, taps: Array, weights: Array, spacings: Array, misses: Array, settings: Shape) -> None:
-    """Fill `misses` from a plane, or the plane from them. A tap outside the plane adds nothing.
-
-    A row of `taps` holds its offset, that of its plane, and how far down and along it is.
-    """
-    index, precision, low, high, flips, decoding = settings
-    (height, width), (sets, count), (cell_rows, cell_columns) = misses.shape, weights.shape, spacings.shape
-    flat, offsets, factors, coded = pointer(planes), pointer(taps), pointer(weights), pointer(misses)
-    reach, cell_order = (3, CELL_ORDER) if height > 1 else (24, 2 * CELL_ORDER)
+@uncounted_kernel
+def _find_misses(arrays: tuple[Array, ...], settings: Shape, cell_columns: int, flips: bool, decoding: bool) -> None:
+    """Fill the misses from a plane, or the plane from them."""
+    (flat, taps, weights, spacings, misses), (index, height, width) = pointers(arrays), settings[:3]
+    cell_order = CELL_ORDER if height > 1 else 2 * CELL_ORDER
     for row in range(height):
         for column in range(width):
-            place = (index * height + row) * width + column
-            is_inner = (height == 1 or 3 <= row < height - 1) and reach <= column < width - 2
-            chosen = min(column // SEGMENT, sets - 1) if height == 1 else 0
-            if is_inner and low >= 0:
-                activity, direction = _neighbourhood(flat, place, width)
-                chosen = direction + 3 * ((activity > low) + (activity > high))
-            prediction, sign = flat[place - height * width] if index and not (row or column) else 0, 1
-            if row or column:
-                base, total = place - (1 if column else width), 1 << precision >> 1
-                for tap in range(count):
-                    if is_inner or (
-                        0 <= row + offsets[4 * tap + 2] < height and 0 <= column + offsets[4 * tap + 3] < width
-                    ):
-                        difference = flat[place + offsets[4 * tap]] - flat[base - offsets[4 * tap + 1]]
-                        total += factors[chosen * count + tap] * difference
-                prediction = min(max(flat[base] + (total >> precision), 0), 2**BITS - 1)
-                sign -= 2 * (flips & ~(2 * total >> precision))
-            spacing = pointer(spacings)[(row >> CELL_ORDER) * cell_columns + (column >> cell_order)] if cell_rows else 1
-            miss = coded[row * width + column] if decoding else sign * (flat[place] - prediction)
+            place, fine = (index * height + row) * width + column, predict(flat, taps, weights, settings, row, column)
+            prediction, sign = fine + 8 >> 4, -1 if flips and fine & 8 else 1
+            spacing = spacings[(row >> CELL_ORDER) * cell_columns + (column >> cell_order)] if cell_columns else 1
+            miss = misses[row * width + column] if decoding else sign * (flat[place] - prediction)
             if spacing > 1 and not decoding:
                 miss = round(miss / spacing)  # ties go to even, and so keep the mean
             value = prediction + sign * miss * spacing
-            coded[row * width + column], flat[place] = miss, min(max(value, 0), 2**BITS - 1) if spacing > 1 else value
+            misses[row * width + column] = miss
+            flat[place] = least(greatest(value, 0), 2**BITS - 1) if spacing > 1 else value
+
+
+@inlined
+def predict(flat: Pointer, taps: Pointer, weights: Pointer, settings: Shape, row: int, column: int) -> int:
+    """In 16ths, rounded down. A tap outside the plane adds nothing."""
+    index, height, width, sets, count, precision, low, high = settings
+    place = (index * height + row) * width + column
+    if not (row or column):
+        return 16 * flat[place - height * width] if index else 0
+    is_inner = (column >= 24 if height == 1 else 3 <= row < height - 1 and column >= 3) and column < width - 2
+    chosen = least(column // SEGMENT, sets - 1) if height == 1 else 0
+    if is_inner and low >= 0:
+        activity, direction = _neighbourhood(flat, place, width)
+        chosen = direction + 3 * ((activity > low) + (activity > high))
+    base, total = place - (1 if column else width), 0
+    for tap in range(count):
+        if is_inner or (0 <= row + taps[4 * tap + 2] < height and 0 <= column + taps[4 * tap + 3] < width):
+            total += weights[chosen * count + tap] * (flat[place + taps[4 * tap]] - flat[base - taps[4 * tap + 1]])
+    return least(greatest(16 * flat[base] + (total << 4 >> precision), 0), 16 * (2**BITS - 1))
 
 
 @inlined
@@ -176,9 +182,8 @@ def _neighbourhood(flat: Pointer, place: int, width: int) -> tuple[int, int]:
     return down + along, (2 * down > 3 * along) + 2 * (2 * along > 3 * down)
 
 
-@kernel
-def _survey(planes: Array, places: Array, width: int) -> tuple[Array, Array]:
-    activities, directions = places.copy(), places.copy()
-    for index in range(len(places)):
-        activities[index], directions[index] = _neighbourhood(pointer(planes), places[index], width)
-    return activities, directions
+@uncounted_kernel
+def _survey(arrays: tuple[Array, ...], count: int, width: int) -> None:
+    flat, places, activities, directions = pointers(arrays)
+    for index in range(count):
+        activities[index], directions[index] = _neighbourhood(flat, places[index], width)
