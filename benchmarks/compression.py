@@ -194,6 +194,10 @@ def lossless_table(photos: Arrays, sounds: dict[str, tuple[np.ndarray, int]]) ->
     for name, group in {"photos": photos.values(), **{name: [each] for name, each in drawings().items()}}.items():
         cells = (mean([over_png(each, **options) for each in group]) for options in ({"max_error": 0}, {}))
         rows.append((f"PNG: {name}", *(f"{cell:.2f}" for cell in cells)))
+    if imagecodecs.JPEGXL.available:
+        theirs = [len(imagecodecs.jpegxl_encode(each, lossless=True, effort=7)) for each in photos.values()]
+        ours = [len(pca.compress(each, max_error=0)) for each in photos.values()]
+        rows.append(("JPEG XL at effort 7: photos", f"{mean(np.divide(ours, theirs)):.2f}", ""))
     for name, (sound, rate) in sounds.items():
         soundfile.write(file := io.BytesIO(), sound, rate, format="FLAC", compression_level=1)
         cells = (len(pca.compress(sound, **options)) / len(file.getvalue()) for options in ({"max_error": 0}, {}))

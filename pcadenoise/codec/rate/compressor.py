@@ -13,7 +13,7 @@ from pcadenoise.codec.container.store import TileStore
 from pcadenoise.codec.rate.goals import ErrorGoal, Goal, SizeGoal
 from pcadenoise.codec.rate.passes import Coding, Pass, Tile
 from pcadenoise.codec.rate.search import Search
-from pcadenoise.codec.rate.tiling import TILE_POSITIONS, tile_for
+from pcadenoise.codec.rate.tiling import SLAB, TILE_POSITIONS, lossy_slab, plan
 from pcadenoise.codec.tiles.decoding import Shared
 from pcadenoise.codec.tiles.encoding import Attempt, TileEncoder
 from pcadenoise.codec.tiles.scale import Scale, code_of
@@ -115,11 +115,12 @@ class Compressor:
         summary = self.data.summary
         return 1e-140 < summary.span < 1e140 and summary.fits_float
 
-    def header(self, mode: str, setting: str, scale: Scale | None, patch: Shape | None = None) -> Header:
+    def header(self, mode: str, setting: str, scale: Scale | None, multiple: int | Shape = 1) -> Header:
         source, data = self.source, self.data
         shared = Shared(data.dtype, data.channels, self.alpha is not None, scale)
         dtype = source.dtype if source.dtype.newbyteorder("=") == data.dtype else data.dtype
-        tile = tile_for(data, scale is not None, patch)
+        sides = plan(data.space, data.channels, multiple, lossy_slab(data) if scale else SLAB)
+        tile = tuple(map(min, sides, data.space))
         return Header(source.shape, source.axes, dtype, source.metadata, self.is_record, tile, mode, setting, shared)
 
     def meet(self, goal: Goal, header: Header, patches: Tiled | None = None) -> Pass:

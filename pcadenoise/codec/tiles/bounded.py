@@ -21,8 +21,8 @@ from pcadenoise.codec.tiles.tolerance import in_cells
 from pcadenoise.codec.wire import Reader, little_endian, packed, require, string
 from pcadenoise.core.arrays import Array
 
-SPACINGS = np.array([1, 2, 3, *(4 + code % 4 << code // 4 for code in range(4 * (BITS - 2)))], np.int32)  # by code
-FINENESS = 8  # floats are first rounded to so small a part of the least error allowed
+SPACINGS = np.array([1, 2, 3, *(4 + code % 4 << code // 4 for code in range(4 * (BITS - 2)))], np.int32)  # the format's
+FINENESS = 8  # the encoder's: floats are first rounded to so small a part of the least error allowed
 
 
 def spacing_for(bound: float, scale: Scale) -> float:

@@ -16,9 +16,11 @@ from pcadenoise.codec.wire import require
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.compiled import uncounted_kernel
 
+# The format's constants.
 LONGEST_COSINES = 1024  # along a longer axis the basis starts as the samples themselves
 FINEST_RESOLUTION = 2**23
-ROUNDING = 0.42  # a little under a half, since zeros are cheap
+
+ROUNDING = 0.42  # the encoder's; a little under a half, since zeros are cheap
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,6 +37,7 @@ SIGNAL_TAPS = np.array(
     + [(back, 0, 0) for back in range(3, 13)]
 )
 
+# The encoder's tuning.
 FITTED_SAMPLES = 2**12  # for each set of weights; a third of it for each class
 NO_SPACINGS = np.zeros((0, 0), np.int32)
 

@@ -92,12 +92,11 @@ class Scale:
 
     def to_bytes(self) -> bytes:
         ends = little_endian(np.array([self.low, self.high]).astype(_stored_as(self.dtype)))
-        codes = b"" if self.codes is None else packed(little_endian(self.codes))
-        return numbers((len(self.low) > 1) + 2 * (self.codes is not None)) + packed(ends) + codes
+        return numbers(len(self.low) > 1) + packed(ends)
 
     @classmethod
     def read(cls, reader: Reader, dtype: np.dtype[Any], channels: int) -> "Scale":
-        has_codes, is_for_each = divmod(reader.number(3), 2)
+        has_codes, is_for_each = divmod(reader.number(1 if reader.version > 1 else 3), 2)
         count = channels if is_for_each else 1
         with np.errstate(all="ignore"):
             low, high = reader.packed_array(_stored_as(dtype), (2, count)).astype(float)

@@ -9,10 +9,13 @@ from pcadenoise.codec.pointers import pointer
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import uncounted_kernel
 
+# The format's constants.
 OFFSETS = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0)])  # each stands for its opposite too
 TIGHT, LOOSE = np.float32(0.4), np.float32(2)  # the two clips, in steps
 WEIGHTS = 2 * len(OFFSETS)
 WEIGHT_UNIT = 128
+
+# The encoder's tuning.
 LEAST_SAVING = 45  # in squared steps: what the weights' own bits are worth
 FITTED_SAMPLES = 2**15
 
