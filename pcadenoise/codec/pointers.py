@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 
 from pcadenoise.core.compiled import CHECKS_BOUNDS
 
@@ -41,9 +42,13 @@ def _flat(array: Any) -> Any:
 
 
 def _start(context: Any, builder: Any, kind: Any, array: Any) -> Any:
-    if CHECKS_BOUNDS:
-        return context.compile_internal(builder, lambda whole: whole.reshape(-1), _flat(kind)(kind), [array])
-    return context.make_array(kind)(context, builder, array).data
+    whole = context.make_array(kind)(context, builder, array)
+    if not CHECKS_BOUNDS:
+        return whole.data
+    flat = context.make_array(_flat(kind))(context, builder)
+    flat.data, flat.nitems, flat.itemsize = whole.data, whole.nitems, whole.itemsize
+    flat.shape, flat.strides = (cgutils.pack_array(builder, [each]) for each in (whole.nitems, whole.itemsize))
+    return flat._getvalue()
 
 
 def _chooser(comparison: str) -> Callable[..., int]:

@@ -72,7 +72,7 @@ def test_another_processor_decodes_the_same_bits(elsewhere):
 
 
 def test_mutants_give_an_array_or_a_clean_error_in_little_memory(elsewhere):
-    outcomes = elsewhere("mutate.py", "1200")
+    outcomes = elsewhere("mutate.py", "2000")
     assert min(outcomes["arrays"], outcomes["errors"]) > 50
     assert outcomes["megabytes"] < 300
 

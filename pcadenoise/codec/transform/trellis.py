@@ -36,8 +36,8 @@ _ROW = LARGEST_PATCH + 48
 SCORES, NEIGHBOURS, _COSTS, _PATHS = 0, _ROW, 2 * _ROW, 6 * _ROW
 WORK = _PATHS + STATES * _ROW
 
-# The encoder's tuning. A level's bits are taken to be log2(1 + level / (SPREAD × (its neighbours' mean size + QUIET))). Both
-# were tuned on photos, for the fewest bytes at equal PSNR.
+# The encoder's tuning, on photos, for the fewest bytes at equal PSNR. A level's bits are taken to be
+# log2(1 + level / (SPREAD × (its neighbours' mean size + QUIET))).
 SPREAD, QUIET = float32(3.3), float32(0.08)
 
 
