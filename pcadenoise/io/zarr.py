@@ -136,11 +136,11 @@ def _attributes(data: Data, names: list[Any], version: int) -> dict[str, Any]:
 
 def _in_coded_tiles(data: Data) -> LazySamples:
     """The tiles of a .pcaz file, which are shaped for coding."""
-    from pcadenoise.codec.rate.compressor import plan
+    from pcadenoise.codec.rate.tiling import plan
 
     samples = in_tiles(data).persist()
     tiled = samples.tiled
-    return replace(samples, tiled=tiled.retiled(plan(tiled.space, tiled.channels, 1)))
+    return replace(samples, tiled=tiled.retiled(plan(tiled.space, tiled.channels)))
 
 
 def _coded_by(codec: dict[str, Any], data: Data) -> dict[str, Any]:
