@@ -1,8 +1,8 @@
 """Weigh estimates against each other, sample by sample, with weights that a small fitted network chooses.
 
-The result is the estimates' mean, plus each of `COUNT` differences times a bounded weight. The differences say how
-the estimates, the noisy samples and a few local averages depart from that mean, in units of the noise. The network
-sees only those, and gives only the weights: where all agree it can change nothing.
+The result is the pilot, plus each of `COUNT` differences times a bounded weight. The differences say how the other
+estimates, the noisy samples and a few local averages depart from the pilot, in units of the noise. The network sees
+only those, and gives only the weights: where all agree it can change nothing.
 """
 
 from dataclasses import dataclass
@@ -12,10 +12,21 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.compiled import uncounted_kernel
 from pcadenoise.core.errors import OptionError
-from pcadenoise.denoising.convolution import SQUARE, bordered
-from pcadenoise.denoising.lanes import LANES, add_into, broadcast, lane_kernel, load, maximum, splat, store
-from pcadenoise.denoising.matrices import Floats, Indices, transpose, workspace
+from pcadenoise.denoising.convolution import SQUARE, with_border
+from pcadenoise.denoising.lanes import (
+    LANES,
+    broadcast,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    store_part,
+    transpose_square,
+)
+from pcadenoise.denoising.matrices import Floats, Indices, workspace
 from pcadenoise.denoising.network import load_network
 from pcadenoise.denoising.planes import NOISE_FLOOR, Planes
 
@@ -23,24 +34,47 @@ COUNT = 8  # differences at each sample; the network takes 2×2 samples as one p
 LARGEST = 4.0  # differences are squeezed below this, so that an edge of any contrast looks like one that was fitted
 GAIN = 0.25  # from the network's outputs, within ±1 / GAIN, to the weights
 INPUTS = 4 * COUNT + 4  # and the first plane's detail, which tells the other planes where the edges are
+# The blends, and how many estimates each was fitted to weigh against its pilot.
+ESTIMATES = {"white_fast": 2, "white_default": 3, "white_best": 3, "real_fast": 2, "real_default": 3}
 REACH = 3  # of the widest filter
 
 
 @dataclass(frozen=True)
 class FittedBlend:
-    """A pass that weighs a picture's estimates. `name` is that of the weights, which suit certain passes only."""
+    """A pass that weighs a picture's estimates, sample by sample.
+
+    Parameters
+    ----------
+    name : str
+        The weights: "white_fast", "white_default", "white_best", "real_fast" or "real_default". Each suits the
+        passes that it follows in its preset, and needs as many.
+
+    Examples
+    --------
+    >>> from pcadenoise.denoising import FittedBlend, Passes, picture_passes
+    >>> noise = np.random.default_rng(0).normal(size=(64, 64))
+    >>> recipe = Passes(*picture_passes("fast").passes[:-1], FittedBlend("white_fast"))
+    >>> bool(pca.denoise(noise, sigma=1, preset=recipe).std() < 0.4)
+    True
+    """
 
     name: str
 
-    def __call__(self, noisy: Planes, estimates: list[Floats]) -> Floats:
-        if len(noisy.space) != 2 or not 0 < len(estimates) < COUNT:
-            raise OptionError(f"a fitted blend takes a picture, after 1 to {COUNT - 1} estimates of it")
+    def __call__(self, noisy: Planes, others: list[Floats]) -> Floats:
+        count = ESTIMATES.get(self.name)
+        if count is None:
+            raise OptionError(f"a fitted blend must be one of {', '.join(ESTIMATES)}, not {self.name!r}")
+        if len(noisy.space) != 2 or len(others) != count:
+            raise OptionError(f"the blend {self.name} weighs a picture's pilot against {count} other estimates")
         network, levels = load_network(self.name), noise_levels(noisy)
-        result = sum(estimates[1:], estimates[0]) / np.float32(len(estimates))
-        mean = result.copy()
+        space = tuple(length + -length % (4 * SQUARE) for length in noisy.space)
+        inputs, *spare = network.workspace(space[0] // 2, space[1] // 2)
+        inputs[..., INPUTS:] = 0
+        result, change = np.empty_like(noisy.guide), np.empty(space, np.float32)
         for plane in range(len(noisy)):
-            inputs = differences(noisy, estimates, mean, levels, plane)
-            result[plane] += levels[plane] * _weigh(inputs, network(inputs))[*map(slice, noisy.space)]
+            fill_inputs(noisy, others, levels, plane, inputs)
+            _weigh(inputs, network(inputs, *spare), *workspace(2, LANES, LANES), change)
+            np.add(noisy.guide[plane], levels[plane] * change[*map(slice, noisy.space)], out=result[plane])
         return result
 
 
@@ -54,18 +88,14 @@ def noise_levels(noisy: Planes) -> Floats:
     return np.broadcast_to(np.sqrt(variances + NOISE_FLOOR, dtype=np.float32), noisy.samples.shape)
 
 
-def differences(noisy: Planes, estimates: list[Floats], mean: Floats, levels: Floats, plane: int) -> Floats:
-    """The network's input for one plane: a picture of half the size, with `INPUTS` channels in use."""
-    space = tuple(length + -length % (4 * SQUARE) for length in noisy.space)
-    centre = mean[plane]
-    departures = [source[plane] - centre for source in (noisy.samples, *estimates[1:])]
-    guide = mean[0] * (levels[plane] / levels[0]).mean() if plane else np.zeros_like(centre)
-    canvas = _extended([guide, centre, *departures], space, REACH)
-    inputs = bordered(space[0] // 2, space[1] // 2, 3 * LANES)
-    inputs.fill(0)
+def fill_inputs(noisy: Planes, others: list[Floats], levels: Floats, plane: int, inputs: Floats) -> None:
+    """Write a plane's differences to `inputs`, a picture with a border, of at least half the plane's size."""
+    space, pilot = (2 * len(inputs) - 4, 2 * inputs.shape[1] - 4), noisy.guide
+    departures = [other[plane] - pilot[plane] for other in (noisy.samples, *others)]
+    first = pilot[0] * (levels[plane, ::8, ::8] / levels[0, ::8, ::8]).mean() if plane else np.zeros_like(pilot[0])
+    canvas = _extended([first, pilot[plane], *departures], space, REACH)
     scales = _extended([1 / levels[plane]], space, 0)[0]
-    _fill(canvas.ravel(), _terms(canvas.shape), scales, *workspace(2, LANES, LANES), inputs)
-    return inputs
+    _fill(canvas.ravel(), _terms(canvas.shape), scales, *workspace(2, LANES, LANES), with_border(inputs))
 
 
 class _Terms(NamedTuple):
@@ -78,26 +108,24 @@ class _Terms(NamedTuple):
 
 @cache
 def _filters(sources: int) -> Array:
-    """(COUNT + 1, sources, side, side), on the guide, the mean, the residual and the other estimates' departures.
+    """(COUNT + 1, sources, side, side), on the first plane, the pilot, the residual and the other departures.
 
     The factors bring each difference to about unit size. Those at the end of the list give way to more estimates.
     """
     same, near, far = np.eye(7)[3], np.array([0, 0, 1, 2, 1, 0, 0]) / 4, np.array([1, 2, 3, 4, 3, 2, 1]) / 16
     bend, slope = 4 * (near - same), np.array([0, 0, -1, 0, 1, 0, 0])
     same_2d, near_2d, far_2d = (np.outer(taps, taps) for taps in (same, near, far))
-    guide, mean, residual, *others = np.eye(sources)
+    first, pilot, residual, *others = np.eye(sources)
     filters = [
         (residual, same_2d / 2),
         *((other, 3 * same_2d) for other in others),
-        (mean, 2 * (near_2d - same_2d)),
-        (mean, 2 * (far_2d - near_2d)),
-        (mean, np.outer(bend, same) - np.outer(same, bend)),
-        (mean, np.outer(slope, slope)),
+        (pilot, 2 * (near_2d - same_2d)),
+        (pilot, 2 * (far_2d - near_2d)),
+        (pilot, np.outer(bend, same) - np.outer(same, bend)),
+        (pilot, np.outer(slope, slope)),
         (residual, 2 * near_2d),
-        (residual, 5 * far_2d),
-        (residual, np.outer(slope, slope) / 4),
     ]
-    return np.array([np.multiply.outer(*pair) for pair in (*filters[:COUNT], (guide, near_2d - same_2d))])
+    return np.array([np.multiply.outer(*pair) for pair in (*filters[:COUNT], (first, near_2d - same_2d))])
 
 
 @lru_cache
@@ -126,15 +154,7 @@ def _interpolation(length: int, cells: int) -> Floats:
     return np.maximum(0, 1 - np.abs(places[:, None] - np.arange(cells))).astype(np.float32)
 
 
-def _weigh(inputs: Floats, outputs: Floats) -> Floats:
-    """The sum of the weighted differences, at full size."""
-    np.clip(outputs, -1 / GAIN, 1 / GAIN, out=outputs)
-    outputs *= inputs[..., : 4 * COUNT]
-    sums = (outputs.reshape(-1, COUNT) @ np.full(COUNT, GAIN, np.float32)).reshape(*outputs.shape[:2], 2, 2)
-    return sums[1:-1, 1:-1].swapaxes(1, 2).reshape(2 * (len(sums) - 2), -1)
-
-
-@lane_kernel
+@uncounted_kernel
 def _fill(canvas: Floats, terms: _Terms, scales: Floats, by_kind: Floats, by_place: Floats, inputs: Floats) -> None:
     rows, columns = scales.shape
     for row in range(rows):
@@ -147,8 +167,24 @@ def _fill(canvas: Floats, terms: _Terms, scales: Floats, by_kind: Floats, by_pla
                 value = value * load(scales, (row, column))
                 size = maximum(value, splat(0) - value)
                 store(by_kind, (kind, 0), value / (splat(1) + size * splat(1 / LARGEST)))
-            transpose(by_kind, by_place, COUNT + 1, LANES)
+            transpose_square(by_kind, (0, 0), by_place)
             for lane in range(LANES):
                 down, across, corner = row // 2 + 1, (column + lane) // 2 + 1, row % 2 * 2 + lane % 2
-                add_into(inputs, (down, across, corner * COUNT), load(by_place, (lane, 0)), COUNT)
-                inputs[down, across, 4 * COUNT + corner] = by_place[lane, COUNT]
+                store_part(inputs, (down, across, corner * COUNT), load(by_place, (lane, 0)), COUNT)
+                store_part(inputs, (down, across, 4 * COUNT + corner), load(by_place, (lane, COUNT)), 1)
+
+
+@uncounted_kernel
+def _weigh(inputs: Floats, outputs: Floats, by_place: Floats, by_kind: Floats, change: Floats) -> None:
+    """The sum of the weighted differences, at full size."""
+    for row in range(len(change)):
+        for column in range(0, change.shape[1], LANES):
+            for lane in range(LANES):
+                place = (row // 2 + 1, (column + lane) // 2 + 1, (row % 2 * 2 + lane % 2) * COUNT)
+                weights = minimum(maximum(load(outputs, place) * splat(GAIN), splat(-1)), splat(1))
+                store(by_place, (lane, 0), weights * load(inputs, place))
+            transpose_square(by_place, (0, 0), by_kind)
+            total = splat(0)
+            for kind in range(COUNT):
+                total += load(by_kind, (kind, 0))
+            store(change, (row, column), total)

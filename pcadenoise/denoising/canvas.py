@@ -1,14 +1,15 @@
 """Planes as one flat array, in which a patch of any dimension is a start plus fixed offsets."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
-from pcadenoise.core.compiled import subkernel
-from pcadenoise.denoising.lanes import LANES, add_into, broadcast, lane_kernel, load, splat, store
+from pcadenoise.core.compiled import subkernel, uncounted_kernel
+from pcadenoise.core.errors import check_count
+from pcadenoise.denoising.lanes import LANES, add_into, broadcast, load, splat, store
 from pcadenoise.denoising.matrices import Floats, Indices
 
 SLACK = 2 * LANES  # room to load past a canvas's end
@@ -34,9 +35,10 @@ class Groups(NamedTuple):
         return np.diff(self.bounds)
 
 
-def flatten(planes: Floats) -> Floats:
-    """A flat copy of (channels, *space) planes."""
-    canvas = np.zeros(planes.size + SLACK, np.float32)
+def flatten(planes: Floats, extra: int = 0) -> Floats:
+    """A flat copy of (channels, *space) planes, followed by zeros."""
+    canvas = np.empty(planes.size + SLACK + extra, np.float32)
+    canvas[planes.size :] = 0
     canvas[: planes.size].reshape(planes.shape)[...] = planes
     return canvas
 
@@ -51,6 +53,7 @@ def lattice(shape: Shape, *coordinates: Indices) -> Indices:
 
 def stepping(length: int, patch: int, step: int, phase: int = 0) -> Indices:
     """Starts along one axis, `step` apart, and always the first and last, so that all is covered."""
+    check_count("step", step)
     last = length - patch
     step = min(step, patch)
     return np.unique(np.r_[0, phase % step : last : step, last])
@@ -102,19 +105,19 @@ class Average:
         return Tally(make_stencil(self._shape, patch, self._beta), self._sums, weights)
 
     def planes(self) -> Floats:
-        covered = sum(self._spread(weights, patch) for patch, weights in self._weights.items())
+        covered = reduce(np.add, (self._spread(weights, patch) for patch, weights in self._weights.items()))
         return (self._sums[:-SLACK].reshape(self._shape[0], -1) / covered).reshape(self._shape)
 
     def _spread(self, weights: Floats, patch: Shape) -> Floats:
         """From the weight at each patch's start to the weight on each sample, an axis at a time."""
         for axis, length in enumerate(patch):
-            spread = np.zeros_like(weights)
+            spread = np.zeros(len(weights), np.float32)
             _convolve(weights, taper(length, self._beta), math.prod(self._shape[axis + 2 :]), spread)
             weights = spread
         return weights
 
 
-@lane_kernel
+@uncounted_kernel
 def _convolve(values: Floats, taps: Floats, stride: int, out: Floats) -> None:
     for index, tap in enumerate(taps):
         shifted = out[index * stride :]

@@ -35,9 +35,7 @@ class Rotate:
         if len(noisy) == 1 or noisy.correlation is not None:
             return self.estimator(noisy)
         rows = noisy.samples.reshape(len(noisy), -1)
-        some = noisy.samples[:, *(slice(None, None, DETAIL_STEP) for _ in noisy.space)].astype(float)
-        detail = np.hstack([np.diff(some, axis=axis).reshape(len(some), -1) for axis in range(1, some.ndim)])
-        components = eigen(detail @ detail.T)[0].astype(np.float32)
+        components = detail_components(noisy.samples)
         return (components.T @ _estimate(self.estimator, components @ rows, noisy)).reshape(noisy.samples.shape)
 
 
@@ -63,6 +61,13 @@ class Subspace:
         remainder = rows - components.T @ scores
         estimate = components.T @ _estimate(self.estimator, scores, noisy) + remainder * _odd_share(remainder)
         return (estimate + mean).reshape(noisy.samples.shape)
+
+
+def detail_components(samples: Floats) -> Floats:
+    """The principal components (rows) of the channels' detail, for (channels, *space) samples."""
+    some = samples[:, *(slice(None, None, DETAIL_STEP) for _ in samples.shape[1:])].astype(float)
+    detail = np.hstack([np.diff(some, axis=axis).reshape(len(some), -1) for axis in range(1, some.ndim)])
+    return eigen(detail @ detail.T)[0].astype(np.float32)
 
 
 def _estimate(estimator: Estimator, scores: Floats, noisy: Planes) -> Floats:

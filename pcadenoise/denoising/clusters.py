@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
-from pcadenoise.core.compiled import subkernel
+from pcadenoise.core.compiled import subkernel, uncounted_kernel
+from pcadenoise.core.errors import check_count
 from pcadenoise.core.spread import GOLDEN_RATIO
 from pcadenoise.denoising.canvas import Groups, Stencil, flatten, gather, make_stencil, stepping
 from pcadenoise.denoising.lanes import (
     LANES,
     at_most,
     first_lane,
-    lane_kernel,
     least,
     load,
     minimum,
@@ -53,7 +53,11 @@ def find_clusters(guide: Floats, patch: Shape, size: int, region: Shape, tiling:
 
     Each `tiling` cuts the regions in other places.
     """
-    regions, stencil = _cut_regions(guide.shape[1:], patch, region, tiling, step), make_stencil(guide.shape, patch)
+    check_count("size", size)
+    regions, stencil = (
+        _cut_regions(guide.shape[1:], patch, tuple(region), tiling, step),
+        make_stencil(guide.shape, patch),
+    )
     sizes = np.diff(regions.boxes).prod(axis=(1, 2))
     counts = -(-sizes // size)
     work = _Workspace.of(sizes.max(), counts.max(), len(stencil.offsets) + 1)
@@ -76,7 +80,7 @@ def _cut_regions(space: Shape, patch: Shape, region: Shape, tiling: int, step: i
     return _Regions(tuple(offsets), np.array(list(itertools.product(*spans)), np.intp))
 
 
-@lane_kernel
+@uncounted_kernel
 def _cluster_regions(
     guide: Floats, stencil: Stencil, regions: _Regions, counts: Indices, work: _Workspace, out: Indices, ends: Indices
 ) -> None:

@@ -1,6 +1,7 @@
 """Estimators made of other estimators."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
 LEAST_TO_HALVE = 32  # a shorter axis would be left with too few patches
+ORIENTATIONS = ((0, False), (1, True), (2, False), (3, True), (1, False), (2, True), (3, False), (0, True))
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,23 @@ class Split:
 
 @dataclass(frozen=True)
 class Each:
-    """Apply an estimator to `count` planes at a time."""
+    """Apply an estimator to a few planes at a time.
+
+    Parameters
+    ----------
+    estimator : callable
+        A pass, or `Passes`.
+    count : int
+        The planes that it is given together.
+
+    Examples
+    --------
+    >>> from pcadenoise.denoising import Each, Threshold
+    >>> noise = np.random.default_rng(0).normal(size=(64, 64))
+    >>> recipe = Each(Threshold((8, 8)))
+    >>> bool(pca.denoise(noise, sigma=1, preset=recipe).std() < 0.4)
+    True
+    """
 
     estimator: Estimator
     count: int = 1
@@ -77,7 +95,21 @@ class Pyramid:
 
 @dataclass(frozen=True)
 class Coarse:
-    """The pilot, corrected by an estimate of the planes at half size, where a patch sees twice as far."""
+    """The pilot, corrected by an estimate of the planes at half size, where a patch sees twice as far.
+
+    Parameters
+    ----------
+    estimator : callable
+        A pass, or `Passes`. Its pilot is halved too.
+
+    Examples
+    --------
+    >>> from pcadenoise.denoising import Coarse, Passes, Threshold
+    >>> noise = np.random.default_rng(0).normal(size=(64, 64))
+    >>> recipe = Passes(Threshold((8, 8)), Coarse(Threshold((8, 8))))
+    >>> bool(pca.denoise(noise, sigma=1, preset=recipe).std() < 0.4)
+    True
+    """
 
     estimator: Estimator
 
@@ -86,6 +118,41 @@ class Coarse:
             return noisy.guide
         half = replace(noisy.coarser(_halved(noisy.samples), _pair_sums), pilot=_halved(noisy.guide))
         return noisy.guide + _doubled(self.estimator(half) - half.guide)[:, *map(slice, noisy.space)]
+
+
+@dataclass(frozen=True)
+class StrongerColour:
+    """Take the noise in the planes after the first to be `factor` times stronger."""
+
+    estimator: Estimator
+    factor: float
+
+    def __call__(self, noisy: Planes) -> Floats:
+        scales = np.array([1] + [self.factor] * (len(noisy) - 1), np.float32).reshape(-1, *(1 for _ in noisy.space))
+        return scales * self.estimator(replace(noisy, samples=noisy.samples / scales, pilot=noisy.guide / scales))
+
+
+@dataclass(frozen=True)
+class Turned:
+    """The mean of a picture's estimates in `count` of its eight orientations, each of which errs in its own way."""
+
+    estimator: Estimator
+    count: int
+
+    def __call__(self, noisy: Planes) -> Floats:
+        total = np.zeros_like(noisy.samples)
+        for orientation in ORIENTATIONS[: self.count]:
+            turn = partial(_oriented, *orientation)
+            local = None if noisy.local is None else turn(turn(noisy.local), 1)
+            correlation, pilot = (each if each is None else turn(each) for each in (noisy.correlation, noisy.pilot))
+            samples = np.ascontiguousarray(turn(noisy.samples))
+            turn(total)[...] += self.estimator(Planes(samples, correlation, local=local, pilot=pilot))
+        return total / np.float32(self.count)
+
+
+def _oriented(turns: int, is_mirrored: bool, array: Array, axis: int = -2) -> Array:
+    """A view in which `axis` and the next are turned."""
+    return np.rot90(np.flip(array, axis) if is_mirrored else array, turns, (axis, axis + 1))
 
 
 def _halved(planes: Floats) -> Floats:
@@ -111,7 +178,8 @@ def _doubled(planes: Floats) -> Floats:
 
 
 def _pair_sums(lags: Array, _: float) -> Array:
-    return np.maximum(0, 1 - np.abs(2 * lags[:, None] - lags) / 2)
+    halved = lags[np.abs(lags) <= (lags[-1] + 1) // 2]
+    return np.maximum(0, 1 - np.abs(2 * halved[:, None] - lags) / 2)
 
 
 def _low_pass(lags: Array, scale: float) -> Array:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.compiled import inlined
-from pcadenoise.denoising.lanes import LANES, Lanes, lane_kernel, load, maximum, splat, store
-from pcadenoise.denoising.matrices import Floats, aligned, multiply
+from pcadenoise.core.compiled import inlined, uncounted_kernel
+from pcadenoise.denoising.lanes import LANES, Lanes, load, maximum, splat, store
+from pcadenoise.denoising.matrices import Floats, aligned, multiply, padded
 
 SQUARE, SPAN = 4, 6  # the side of the outputs that are found together, and of the inputs that they need
+LEAD = SQUARE + 1
 BATCH = 16  # squares that are transformed at once
 STRIDE = BATCH + 1  # rows from one term of the transform to the next; a power of two would crowd the cache's sets
 KERNEL_TRANSFORM = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
@@ -34,23 +35,26 @@ class Convolution(NamedTuple):
         transformed[...] = np.tensordot(np.kron(KERNEL_TRANSFORM, KERNEL_TRANSFORM), by_tap, 1)
         return cls(transformed, bias.astype(np.float32), float(slope))
 
-    def __call__(self, picture: Floats) -> Floats:
-        (height, width, inputs), outputs = picture.shape, len(self.bias)
-        result = bordered(height - 2, width - 2, outputs)
-        terms, products = aligned(SPAN**2 * STRIDE, inputs), aligned(SPAN**2 * STRIDE, outputs)
+    @property
+    def outputs(self) -> int:
+        return len(self.bias)
+
+    def __call__(self, picture: Floats, out: Floats) -> Floats:
+        """Either may have channels to spare. They may overlap, if `out` starts at least `LEAD` rows earlier."""
+        terms = aligned(SPAN**2 * STRIDE, padded(self.kernels.shape[1]))
         terms.fill(0)  # a small picture leaves some unused
-        _convolve(picture.reshape(-1, inputs), width, self, terms, products, result.reshape(-1, outputs))
-        return result
+        pixels, results = (each.reshape(-1, each.shape[-1]) for each in (picture, out))
+        _convolve(pixels, picture.shape[1], self, terms, aligned(len(terms), self.outputs), results)
+        return with_border(out)
 
 
-def bordered(rows: int, columns: int, channels: int) -> Floats:
-    """A picture of which only the border is filled."""
-    picture = aligned(rows + 2, columns + 2, channels)
-    picture[:: rows + 1] = picture[:, :: columns + 1] = 0
+def with_border(picture: Floats) -> Floats:
+    """The picture, after its border has been set to zero."""
+    picture[:: len(picture) - 1] = picture[:, :: picture.shape[1] - 1] = 0
     return picture
 
 
-@lane_kernel
+@uncounted_kernel
 def _convolve(pixels: Floats, width: int, layer: Convolution, terms: Floats, products: Floats, out: Floats) -> None:
     """`pixels` and `out` are (positions, channels), in rows of `width`."""
     _, inputs, outputs = layer.kernels.shape

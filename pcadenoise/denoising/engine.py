@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.arrays import Shape
 from pcadenoise.core.regions import plan_tile
 from pcadenoise.denoising.estimators import Estimator
 from pcadenoise.denoising.matrices import Floats
@@ -31,16 +32,14 @@ class Recipe:
         return tile, tuple(min(margin, side // 4) for margin, side in zip(self.halo, tile, strict=True))
 
 
-def denoise_block(
-    block: Floats, estimator: Estimator, correlation: Array | None = None, profile: Array | None = None
-) -> Floats:
+def denoise_block(block: Floats, estimator: Estimator, **known: Any) -> Floats:
     """The clean estimate of a block (*space, channels) whose noise has variance 1 and is independent between channels.
 
-    `correlation` (*lags, channels) and `profile` are as in `Planes`.
+    What else is `known` goes into the estimator's `Planes`.
     """
     rows = np.ascontiguousarray(block.reshape(-1, block.shape[-1]).T, np.float32)
     middle = np.median(rows[:, :: rows.shape[1] // 1000 | 1], axis=1, keepdims=True)
     bounded = np.clip(rows - middle, -LARGEST, LARGEST).reshape(-1, *block.shape[:-1])
-    estimate = estimator(Planes(bounded, None if correlation is None else np.moveaxis(correlation, -1, 0), profile))
+    estimate = estimator(Planes(bounded, **known))
     varies = np.ptp(bounded, axis=tuple(range(1, bounded.ndim)), keepdims=True) > 0  # a constant holds no noise
     return np.moveaxis(rows.reshape(bounded.shape) + (estimate - bounded) * varies, 0, -1)

@@ -9,12 +9,14 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.basis import eigen
-from pcadenoise.core.rank import marchenko_pastur_edge
+from pcadenoise.core.errors import OptionError
 from pcadenoise.core.spread import spread
 from pcadenoise.denoising.canvas import Average, Groups, every_nth_patch
 from pcadenoise.denoising.clusters import find_clusters
-from pcadenoise.denoising.filters import GroupNoise, Shrinkage, filter_groups, mix_groups, threshold_scores
-from pcadenoise.denoising.matrices import Floats, in_workspace
+from pcadenoise.denoising.filters import Shrinkage, filter_groups, mix_groups, threshold_scores
+from pcadenoise.denoising.group_noise import cluster_noise, neighbours_noise, noise_edge
+from pcadenoise.denoising.lanes import LANES
+from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.neighbours import find_neighbours
 from pcadenoise.denoising.planes import Planes
 
@@ -26,7 +28,27 @@ LEAST_NOISE_LEFT = 1e-3
 
 @dataclass(frozen=True)
 class Threshold:
-    """Fit one basis to all the patches, and drop each score that is within `limit` deviations of the noise."""
+    """Fit one basis to all the patches, and drop each score that noise alone could have made.
+
+    Parameters
+    ----------
+    patch : tuple of int
+        A side for each axis.
+    step : int
+        Between patches.
+    limit : float
+        The largest score that is dropped, in standard deviations of the noise.
+    taper : float
+        The shape (Kaiser's beta) of the window under which patches are averaged.
+
+    Examples
+    --------
+    >>> from pcadenoise.denoising import Threshold
+    >>> noise = np.random.default_rng(0).normal(size=(64, 64))
+    >>> recipe = Threshold((8, 8))
+    >>> bool(pca.denoise(noise, sigma=1, preset=recipe).std() < 0.4)
+    True
+    """
 
     patch: Shape
     step: int = 2
@@ -47,10 +69,34 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Group every `step`th patch with its nearest neighbours, and drop the components that noise alone could make.
+    """Group patches with their nearest neighbours, and drop the components that noise alone could have made.
 
-    The first plane decides what is near: the pilot's, if there is one. The cut is at `level` times the largest
-    eigenvalue of the noise.
+    The first plane decides what is near: the pilot's, if there is one.
+
+    Parameters
+    ----------
+    patch, reach : tuple of int
+        A patch's side, and how far its neighbours are sought, along each axis.
+    size : int
+        The patches in a group: a multiple of 16.
+    step : int
+        Between the patches that start a group.
+    level : float
+        Where eigenvalues are cut, as a multiple of the noise's largest.
+    sharpness : int
+        How steep the cut is; 0 is Wiener's curve.
+    overshoot : float
+        The share of a dropped component that is subtracted once more, to cancel noise in those that are kept.
+    taper : float
+        The shape (Kaiser's beta) of the window under which patches are averaged.
+
+    Examples
+    --------
+    >>> from pcadenoise.denoising import Neighbours
+    >>> noise = np.random.default_rng(0).normal(size=(64, 64))
+    >>> recipe = Neighbours((8, 8), reach=(8, 8))
+    >>> bool(pca.denoise(noise, sigma=1, preset=recipe).std() < 0.4)
+    True
     """
 
     patch: Shape
@@ -62,42 +108,51 @@ class Neighbours:
     overshoot: float = 0.2
     taper: float = 2.0
 
+    def __post_init__(self) -> None:
+        if self.size < LANES or self.size % LANES:
+            raise OptionError(f"a group's size must be a multiple of {LANES}, not {self.size}")
+        if len(self.reach) != len(self.patch) or min(self.reach) < 1:
+            raise OptionError(f"the reach needs a positive distance for each of the patch's axes, not {self.reach}")
+
     def __call__(self, noisy: Planes) -> Floats:
         patch, average = noisy.fit(self.patch), Average(noisy.samples.shape, self.taper)
-        groups = find_neighbours(noisy.guide[:1], patch, self.size, self.step, self.reach)
-        power, dimensions = _noise_in_groups(noisy, patch, groups)
-        levels = self.level * power / dimensions * _noise_edge(self.size, dimensions)
+        groups = find_neighbours(noisy.guide[:1], patch, self.size, self.step, tuple(self.reach))
+        power, dimensions = neighbours_noise(noisy, patch, groups)
+        levels = self.level * power / dimensions * noise_edge(self.size, dimensions)
         mix_groups(noisy.samples, groups, levels, Shrinkage(self.sharpness, self.overshoot), average.tally(patch))
         return average.planes()
 
 
 @dataclass(frozen=True)
-class Ridge:
-    """Group as `Neighbours` does, and shrink each group by the eigenvalues of its patches in the pilot.
-
-    This is the second step of NL-Ridge (Herbreteau and Kervrann 2022). `level` scales the noise.
-    """
-
-    patch: Shape
-    reach: Shape
-    size: int = 32
-    step: int = 4
-    level: float = 0.7
-    taper: float = 2.0
-
-    def __call__(self, noisy: Planes) -> Floats:
-        patch, average = noisy.fit(self.patch), Average(noisy.samples.shape, self.taper)
-        groups = find_neighbours(noisy.guide[:1], patch, self.size, self.step, self.reach)
-        levels = self.level * _noise_in_groups(noisy, patch, groups)[0]
-        mix_groups(noisy.samples, groups, levels, Shrinkage(), average.tally(patch), noisy.guide)
-        return average.planes()
-
-
-@dataclass(frozen=True)
 class Wiener:
-    """Cluster the pilot's patches, and filter the noisy ones by the covariance of their cluster in the pilot.
+    """Cluster the pilot's patches, and shrink the noisy ones by the eigenvalues of their cluster in the pilot.
 
-    This is done for each of `patches`, on regions that are cut in other places each time. `level` scales the noise.
+    Parameters
+    ----------
+    patches : tuple of tuple of int
+        The shapes of patch. Each gets clusters of its own, and the results are averaged.
+    region : tuple of int
+        The extent within which patches are clustered.
+    size : int
+        The mean count of patches in a cluster.
+    step : int
+        Between patches.
+    level : float
+        Scales the noise's variance.
+    pilot_share : float
+        The pilot's share in a cluster's mean.
+    weight_power : float
+        A cluster's weight in the average is the noise that it lets through, to the power of minus this.
+    taper : float
+        The shape (Kaiser's beta) of the window under which patches are averaged.
+
+    Examples
+    --------
+    >>> from pcadenoise.denoising import Passes, Threshold, Wiener
+    >>> noise = np.random.default_rng(0).normal(size=(64, 64))
+    >>> recipe = Passes(Threshold((8, 8)), Wiener(((4, 4),), region=(32, 32)))
+    >>> bool(pca.denoise(noise, sigma=1, preset=recipe).std() < 0.4)
+    True
     """
 
     patches: tuple[Shape, ...]
@@ -114,17 +169,39 @@ class Wiener:
         rule = Shrinkage(pilot_share=self.pilot_share, weight_power=self.weight_power)
         for tiling, patch in enumerate(map(noisy.fit, self.patches)):
             groups = find_clusters(noisy.guide, patch, self.size, self.region, tiling, self.step)
-            noise = _group_noise(noisy, patch, groups, self.level * groups.sizes)
+            noise = cluster_noise(noisy, patch, groups, self.level * groups.sizes)
             filter_groups(noisy.samples, noisy.guide, groups, noise, rule, average.tally(patch))
         return average.planes()
 
 
 @dataclass(frozen=True)
 class Peel:
-    """Take the noise off in thin layers, one for each of `patches`, clustering the cleaner patches anew each time.
+    """Take the noise off in thin layers, clustering the cleaner patches anew each time. It needs no pilot.
 
-    Each layer first puts back a `feedback` of what was removed, then cuts at `level` of the noise that is left in
-    each cluster, as in weighted nuclear norm minimisation (Gu, Zhang, Zuo and Feng 2014).
+    This is weighted nuclear norm minimisation (Gu, Zhang, Zuo and Feng 2014), on clusters.
+
+    Parameters
+    ----------
+    patches : tuple of tuple of int
+        The shape of patch in each layer.
+    region, size, step
+        As in `Wiener`.
+    level : float
+        Where eigenvalues are cut, as a multiple of the largest that the remaining noise could make.
+    first_size, first_level
+        `size` and `level` for the first layer.
+    feedback : float
+        The share of what was removed that each layer first puts back.
+    sharpness, taper
+        As in `Neighbours`.
+
+    Examples
+    --------
+    >>> from pcadenoise.denoising import Peel
+    >>> noise = np.random.default_rng(0).normal(size=(64, 64))
+    >>> recipe = Peel(((5, 6), (6, 5), (5, 6)), region=(64, 64))
+    >>> bool(pca.denoise(noise, sigma=1, preset=recipe).std() < 0.4)
+    True
     """
 
     patches: tuple[Shape, ...]
@@ -146,38 +223,11 @@ class Peel:
             current, average = noisy.samples - removed, Average(noisy.samples.shape, self.taper)
             groups = find_clusters(current, patch, size, self.region, layer, self.step)
             left = np.abs(1 - _mean_in_groups(np.square(removed).mean(axis=0), patch, groups) / variance)
-            levels = level * (left + LEAST_NOISE_LEFT) * _noise_edge(groups.sizes, len(noisy) * math.prod(patch))
-            noise = _group_noise(noisy, patch, groups, levels)
+            levels = level * (left + LEAST_NOISE_LEFT) * noise_edge(groups.sizes, len(noisy) * math.prod(patch))
+            noise = cluster_noise(noisy, patch, groups, levels)
             filter_groups(current, current, groups, noise, Shrinkage(self.sharpness), average.tally(patch))
             estimate = average.planes()
         return estimate
-
-
-def _noise_edge(count: int | Array, length: float | Array) -> Array:
-    """The largest eigenvalue in the scatter of `count` patches of unit white noise."""
-    return count * marchenko_pastur_edge(np.asarray(length), count)
-
-
-def _group_noise(noisy: Planes, patch: Shape, groups: Groups, levels: Array) -> GroupNoise:
-    """Each cluster gets the noise of the cell in which its middle patch lies."""
-    cells = noisy.cells_at(groups.starts[groups.bounds[:-1] + groups.sizes // 2], patch)
-    return GroupNoise(levels.astype(float), in_workspace(noisy.covariances(patch)), cells)
-
-
-def _noise_in_groups(noisy: Planes, patch: Shape, groups: Groups) -> tuple[float | Array, float | Array]:
-    """The noise's power in each group's first patch, and over how many dimensions it is spread in effect.
-
-    With covariance N these are trace(N) and trace(N)² / trace(N²); for white noise, both are the patch's length.
-    """
-    length = len(noisy) * math.prod(patch)
-    if noisy.correlation is None:
-        return length, length
-    table = noisy.autocovariances(patch)
-    pairs = math.prod(np.ix_(*(side - np.abs(np.arange(1 - side, side)) for side in patch)))  # of samples, by lag
-    power = length * table[..., *(side - 1 for side in patch)].mean(axis=0)
-    squares = np.square(table).sum(axis=0).reshape(len(power), -1) @ np.ravel(pairs)
-    cells = noisy.cells_at(groups.starts[groups.bounds[:-1]], patch)
-    return power[cells], (np.square(power) / squares)[cells]
 
 
 def _mean_in_groups(plane: Array, patch: Shape, groups: Groups) -> Array:

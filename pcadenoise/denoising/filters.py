@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.compiled import subkernel
+from pcadenoise.core.compiled import subkernel, uncounted_kernel
 from pcadenoise.denoising.canvas import Groups, Tally, flatten, gather, scatter
 from pcadenoise.denoising.lanes import (
     LANES,
@@ -18,7 +18,6 @@ from pcadenoise.denoising.lanes import (
     at_most,
     clear,
     count_lanes,
-    lane_kernel,
     load,
     splat,
     store,
@@ -106,7 +105,7 @@ def threshold_scores(noisy: Floats, starts: Indices, components: Array, limits: 
     _threshold_scores(flatten(noisy), starts, *matrices, tally, _Workspace.of(BATCH, len(limits), 0))
 
 
-@lane_kernel
+@uncounted_kernel
 def _filter_groups(
     noisy: Floats,
     pilot: Floats,
@@ -135,7 +134,7 @@ def _filter_groups(
         scatter(work.filtered, work.mean, work.weights, starts, tally)
 
 
-@lane_kernel
+@uncounted_kernel
 def _mix_groups(
     noisy: Floats,
     pilot: Floats,
@@ -166,7 +165,7 @@ def _mix_groups(
         scatter(work.filtered, work.mean, work.weights, starts, tally)
 
 
-@lane_kernel
+@uncounted_kernel
 def _threshold_scores(
     noisy: Floats, starts: Indices, forward: Floats, back: Floats, limits: Floats, tally: Tally, work: _Workspace
 ) -> None:

@@ -9,23 +9,17 @@ Nothing checks bounds: an array must reach `LANES` entries past the last index t
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from pcadenoise.core.compiled import kernel
-
 LANES = 16
-HAS_WIDE_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[-1]  # each holds a whole vector
 Lanes: TypeAlias = Any  # a vector, in annotations
 
-# These kernels are handed their workspace, so they do without numba's reference counts, which would cost more than
-# the arithmetic on a small matrix.
-lane_kernel = kernel(_nrt=False)
 intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # callers do not pass the first argument
 
 _FLOAT, _INDEX, _MASK = ir.FloatType(), ir.IntType(32), ir.IntType(LANES)
@@ -54,6 +48,20 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
     array = context.make_array(array_type)(context, builder, arguments[0])
     return cgutils.get_item_pointer(context, builder, array_type, array, index)
+
+
+def _entry(context: Any, builder: Any, signature: Any, arguments: Any, which: int, *index_and_type: Any) -> Any:
+    """Point at the row and column of the matrix that is argument `which`, as at a value of the type."""
+    *index, pointee = index_and_type
+    matrix = context.make_array(signature.args[which])(context, builder, arguments[which])
+    address = cgutils.get_item_pointer(context, builder, signature.args[which], matrix, index)
+    return builder.bitcast(address, pointee.as_pointer())
+
+
+def _part(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    """For the arguments (array, index, vector, width): the first lanes, and where they go."""
+    part = _shuffle(builder, arguments[2], arguments[2], list(range(signature.args[3].literal_value)))
+    return part, builder.bitcast(_address(context, builder, signature, arguments), part.type.as_pointer())
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
@@ -99,12 +107,21 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def add_into(_: Any, array: Any, index: Any, vector: Any, width: Any) -> Any:
-    """Add the first `width` lanes, a constant number, to the entries that start at `array[index]`."""
+def store_part(_: Any, array: Any, index: Any, vector: Any, width: Any) -> Any:
+    """Write the first `width` lanes, a constant number, to the entries that start at `array[index]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        part = _shuffle(builder, arguments[2], arguments[2], list(range(width.literal_value)))
-        address = builder.bitcast(_address(context, builder, signature, arguments), part.type.as_pointer())
+        builder.store(*_part(context, builder, signature, arguments), align=4)
+
+    return types.none(array, index, vector, width), emit
+
+
+@intrinsic(prefer_literal=True)
+def add_into(_: Any, array: Any, index: Any, vector: Any, width: Any) -> Any:
+    """The same, but add them to those entries."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        part, address = _part(context, builder, signature, arguments)
         builder.store(builder.fadd(builder.load(address, align=4), part), address, align=4)
 
     return types.none(array, index, vector, width), emit
@@ -197,15 +214,8 @@ def transpose_square(_: Any, source: Any, corner: Any, target: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         top, left = cgutils.unpack_tuple(builder, arguments[1])
-
-        def row_address(which: int, row: Any, step: int, column: Any) -> Any:
-            kind = signature.args[which]
-            array = context.make_array(kind)(context, builder, arguments[which])
-            index = [builder.add(row, row.type(step)), column]
-            address = cgutils.get_item_pointer(context, builder, kind, array, index)
-            return builder.bitcast(address, _VECTOR.as_pointer())
-
-        rows = [builder.load(row_address(0, top, step, left), align=4) for step in range(LANES)]
+        entry, steps = partial(_entry, context, builder, signature, arguments), list(map(top.type, range(LANES)))
+        rows = [builder.load(entry(0, builder.add(top, step), left, _VECTOR), align=4) for step in steps]
         half = LANES // 2
         zipped = [lane // 2 + LANES * (lane % 2) for lane in range(LANES)]
         for _ in range(4):  # log2(LANES) perfect shuffles make a transposition
@@ -214,10 +224,34 @@ def transpose_square(_: Any, source: Any, corner: Any, target: Any) -> Any:
                 for row in range(half)
                 for shift in (0, half)
             ]
-        for step, row in enumerate(rows):
-            builder.store(row, row_address(2, left, step, top), align=4)
+        for step, row in zip(steps, rows, strict=True):
+            builder.store(row, entry(2, builder.add(left, step), top, _VECTOR), align=4)
 
     return types.none(source, types.UniTuple(types.intp, 2), target), emit
+
+
+@intrinsic(prefer_literal=True)
+def multiply_block(_: Any, left: Any, right: Any, out: Any, corner: Any, inner: Any, rows: Any, vectors: Any) -> Any:
+    """The block of `out = left @ right` at `corner`. Its `rows` by `vectors` sums, constants, stay in registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        top, first = cgutils.unpack_tuple(builder, arguments[3])
+        downs = [builder.add(top, top.type(step)) for step in range(rows.literal_value)]
+        acrosses = [builder.add(first, first.type(step * LANES)) for step in range(vectors.literal_value)]
+        entry = partial(_entry, context, builder, signature, arguments)
+        sums = [[cgutils.alloca_once_value(builder, ir.Constant(_VECTOR, None)) for _ in acrosses] for _ in downs]
+        with cgutils.for_range(builder, arguments[4]) as loop:
+            factors = [builder.load(entry(1, loop.index, across, _VECTOR), align=4) for across in acrosses]
+            for down, line in zip(downs, sums, strict=True):
+                number = _repeat(builder, builder.load(entry(0, down, loop.index, _FLOAT)))
+                for factor, place in zip(factors, line, strict=True):
+                    product = builder.fmul(number, factor, flags=["contract"])
+                    builder.store(builder.fadd(builder.load(place), product, flags=["contract"]), place)
+        for down, line in zip(downs, sums, strict=True):
+            for across, place in zip(acrosses, line, strict=True):
+                builder.store(builder.load(place), entry(2, down, across, _VECTOR), align=4)
+
+    return types.none(left, right, out, types.UniTuple(types.intp, 2), types.intp, rows, vectors), emit
 
 
 def _define_arithmetic(instruction: str, *operators: Callable[[Any, Any], Any]) -> None:

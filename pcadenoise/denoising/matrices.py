@@ -5,13 +5,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pcadenoise.core.compiled import subkernel
+from pcadenoise.core.compiled import has_wide_registers, subkernel
 from pcadenoise.denoising.lanes import (
-    HAS_WIDE_REGISTERS,
     LANES,
     broadcast,
     clear,
     load,
+    multiply_block,
     splat,
     store,
     total,
@@ -21,8 +21,7 @@ from pcadenoise.denoising.lanes import (
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
-# As many running sums as fit in the registers. `multiply` spells out eight, and the compiler drops any not stored.
-ROWS_AT_ONCE = 8 if HAS_WIDE_REGISTERS else 4
+ROWS_AT_ONCE, VECTORS_AT_ONCE = (8, 2) if has_wide_registers() else (4, 1)  # as many sums as fit in the registers
 PIVOTS_AT_ONCE = 4
 
 
@@ -56,22 +55,12 @@ def in_workspace(matrix: NDArray[np.floating]) -> Floats:
 @subkernel
 def multiply(left: Floats, right: Floats, out: Floats, rows: int, inner: int, columns: int) -> None:
     """out (rows, columns) = left (rows, inner) @ right (inner, columns)."""
-    for column in range(0, columns, LANES):
+    for column in range(0, columns, VECTORS_AT_ONCE * LANES):
         for row in range(0, rows, ROWS_AT_ONCE):
-            sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = sum6 = sum7 = splat(0)
-            for term in range(inner):
-                factor = load(right, (term, column))
-                sum0 += broadcast(left, (row, term)) * factor
-                sum1 += broadcast(left, (row + 1, term)) * factor
-                sum2 += broadcast(left, (row + 2, term)) * factor
-                sum3 += broadcast(left, (row + 3, term)) * factor
-                sum4 += broadcast(left, (row + 4, term)) * factor
-                sum5 += broadcast(left, (row + 5, term)) * factor
-                sum6 += broadcast(left, (row + 6, term)) * factor
-                sum7 += broadcast(left, (row + 7, term)) * factor
-            sums = (sum0, sum1, sum2, sum3, sum4, sum5, sum6, sum7)
-            for step in range(ROWS_AT_ONCE):
-                store(out, (row + step, column), sums[step])
+            if VECTORS_AT_ONCE > 1 and columns - column > LANES:
+                multiply_block(left, right, out, (row, column), inner, ROWS_AT_ONCE, VECTORS_AT_ONCE)
+            else:
+                multiply_block(left, right, out, (row, column), inner, ROWS_AT_ONCE, 1)
 
 
 @subkernel

@@ -1,11 +1,12 @@
 """Group a patch with those that are most like it nearby."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from pcadenoise.core.arrays import Shape
-from pcadenoise.core.compiled import subkernel
+from pcadenoise.core.compiled import subkernel, uncounted_kernel
 from pcadenoise.denoising.canvas import Groups, every_nth_patch, flatten, lattice, make_stencil
 from pcadenoise.denoising.lanes import (
     LANES,
@@ -13,7 +14,6 @@ from pcadenoise.denoising.lanes import (
     broadcast,
     count_lanes,
     first_lane,
-    lane_kernel,
     load,
     splat,
     store,
@@ -36,14 +36,19 @@ def find_neighbours(
     space = guide.shape[1:]
     references = every_nth_patch(space, patch, step)
     barred = np.full(math.prod(space) + LANES, FAR, np.float32)  # added to distances, where no patch can start
-    barred[:-LANES].reshape(space)[tuple(map(slice, np.subtract(space, patch) + 1))] = 0
-    searches = _search_runs(space, reach, track)
-    offsets, held = make_stencil(guide.shape, patch).offsets, np.zeros(len(barred), np.intp)
+    barred[:-LANES].reshape(space)[*(slice(length - side + 1) for length, side in zip(space, patch, strict=True))] = 0
+    searches = _still_runs(space, reach) if track is None else _search_runs(space, reach, track)
+    offsets, held = make_stencil(guide.shape, patch).offsets, np.zeros(len(barred), np.int32)
     runs, distances = np.empty_like(searches[0]), workspace(1, searches.shape[1] * LANES)[0]
     members = np.empty((len(references), size), np.intp)
-    canvas = np.pad(flatten(guide), (0, offsets[-1]))  # barred starts are measured too
+    canvas = flatten(guide, offsets[-1])  # barred starts are measured too
     found = _find_neighbours(canvas, offsets, barred, references, searches, held, runs, distances, members)
     return Groups(members[:found].ravel(), np.arange(found + 1) * size)
+
+
+@lru_cache
+def _still_runs(space: Shape, reach: Shape) -> Indices:
+    return _search_runs(space, reach, None)
 
 
 def _search_runs(space: Shape, reach: Shape, track: Indices | None) -> Indices:
@@ -63,7 +68,7 @@ def _search_runs(space: Shape, reach: Shape, track: Indices | None) -> Indices:
     return np.pad(runs, ((0, 0), (0, -runs.shape[1] % RUNS_AT_ONCE)), constant_values=math.prod(space))
 
 
-@lane_kernel
+@uncounted_kernel
 def _find_neighbours(
     guide: Floats,
     offsets: Indices,

@@ -1,13 +1,18 @@
 """The small convolutional network that chooses a blend's weights."""
 
+import itertools
+import math
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from pcadenoise.denoising.convolution import Convolution, bordered
-from pcadenoise.denoising.matrices import Floats
+from pcadenoise.core.compiled import uncounted_kernel
+from pcadenoise.denoising.convolution import LEAD, Convolution, with_border
+from pcadenoise.denoising.lanes import LANES, add_into, load, splat, store
+from pcadenoise.denoising.matrices import Floats, aligned, padded
 
 WEIGHTS = Path(__file__).with_name("weights")
 
@@ -19,23 +24,60 @@ class Network(NamedTuple):
     middle: list[Convolution]
     last: list[Convolution]
 
-    @property
-    def inputs(self) -> int:
-        return self.first[0].kernels.shape[1]
+    def workspace(self, rows: int, columns: int) -> tuple[Floats, Floats, Floats]:
+        """Space for the input, and for the layers at each size.
 
-    def __call__(self, picture: Floats) -> Floats:
+        Each layer overwrites the one before, a little higher up. That, and taking the memory in one piece, spares
+        a third of the time, which would go in cache misses and page faults.
+        """
+        outer = [*self.first, *self.last]
+        shapes = [
+            (rows + 2, columns + 2, padded(self.first[0].kernels.shape[1])),
+            (rows + 2 + LEAD * (len(outer) - 1), columns + 2, max(layer.outputs for layer in outer)),
+            (rows // 2 + 2 + LEAD * len(self.middle), columns // 2 + 2, max(layer.outputs for layer in self.middle)),
+        ]
+        ends = list(itertools.accumulate(map(math.prod, shapes)))
+        inputs, full, half = map(np.reshape, np.split(aligned(ends[-1]), ends[:-1]), shapes)
+        return inputs, full, half
+
+    def __call__(self, picture: Floats, full: Floats, half: Floats) -> Floats:
+        """The last layer's outputs, given a `workspace` whose input has been filled."""
+        rows, channels = len(picture) - 2, self.first[-1].outputs
+        places, small_places = _places(full, rows), _places(half, rows // 2)
         for layer in self.first:
-            picture = layer(picture)
-        rows, columns, channels = picture[1:-1, 1:-1].shape
-        squares = picture[1:-1, 1:-1].reshape(rows // 2, 2, columns // 2, 2, channels)
-        half, pairs = bordered(rows // 2, columns // 2, channels), squares[:, 0] + squares[:, 1]
-        np.add(pairs[:, :, 0], pairs[:, :, 1], out=half[1:-1, 1:-1])
+            picture = layer(picture, next(places))
+        small = with_border(next(small_places))
+        _pool(picture, small, channels)
         for layer in self.middle:
-            half = layer(half)
-        squares += half[1:-1, 1:-1].repeat(2, axis=1).reshape(rows // 2, 1, columns // 2, 2, channels)
+            small = layer(small, next(small_places))
+        _add_enlarged(small, picture, channels)
         for layer in self.last:
-            picture = layer(picture)
+            picture = layer(picture, next(places))
         return picture
+
+
+def _places(space: Floats, rows: int) -> Iterator[Floats]:
+    return (space[end - rows - 2 : end] for end in range(len(space), 0, -LEAD))
+
+
+@uncounted_kernel
+def _pool(picture: Floats, small: Floats, channels: int) -> None:
+    for row in range(1, len(small) - 1):
+        for column in range(1, small.shape[1] - 1):
+            for channel in range(0, channels, LANES):
+                total = splat(0)
+                for corner in range(4):
+                    total += load(picture, (2 * row - corner // 2, 2 * column - corner % 2, channel))
+                store(small, (row, column, channel), total)
+
+
+@uncounted_kernel
+def _add_enlarged(small: Floats, picture: Floats, channels: int) -> None:
+    for row in range(1, len(picture) - 1):
+        for column in range(1, picture.shape[1] - 1):
+            for channel in range(0, channels, LANES):
+                extra = load(small, ((row + 1) // 2, (column + 1) // 2, channel))
+                add_into(picture, (row, column, channel), extra, LANES)
 
 
 @cache

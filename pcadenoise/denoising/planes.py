@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcadenoise.core.arrays import Array, Shape
+from pcadenoise.core.errors import OptionError
 from pcadenoise.denoising.matrices import Floats, Indices
 
 NOISE_FLOOR = 1e-3  # white noise added to a covariance, which compressed files leave nearly singular
@@ -19,7 +20,7 @@ class Planes:
     `correlation` (channels, *lags) is the noise's autocovariance, with lag 0 in the centre. None stands for white
     noise of variance 1. If it varies with place, `local` (channels, *cells, *lags) holds it for cells that divide the
     space evenly. `profile` (channels,) holds the channels' means from before each was centred, if known. `pilot` is an
-    earlier estimate of the clean samples.
+    earlier estimate of the clean samples. The noise is stated `strength` times stronger than it was measured.
     """
 
     samples: Floats
@@ -27,6 +28,7 @@ class Planes:
     profile: Array | None = None
     local: Array | None = None
     pilot: Floats | None = None
+    strength: float = 1.0
 
     @property
     def space(self) -> Shape:
@@ -51,6 +53,8 @@ class Planes:
 
     def fit(self, patch: Shape) -> Shape:
         """The patch, shrunk where an axis is shorter."""
+        if len(patch) != len(self.space) or min(patch) < 1:
+            raise OptionError(f"a patch needs a positive side for each of the {len(self.space)} axes, not {patch}")
         return tuple(map(min, patch, self.space))
 
     def cells_at(self, starts: Indices, patch: Shape) -> Indices:
@@ -71,11 +75,11 @@ class Planes:
         assert self.correlation is not None
         lags = self.correlation.shape[1:]
         table = (self.correlation if self.local is None else self.local).reshape(len(self), -1, *lags)
-        extra = [count // 2 + 1 - side for count, side in zip(lags, patch, strict=True)]
-        table = table[..., *(slice(cut, -cut) if cut > 0 else slice(None) for cut in extra)]
-        table = np.pad(table, [(0, 0), (0, 0), *((max(0, -cut),) * 2 for cut in extra)])
-        table[..., *(side - 1 for side in patch)] += NOISE_FLOOR
-        return table
+        wanted = np.zeros((*table.shape[:2], *(2 * side - 1 for side in patch)), table.dtype)
+        reach = [min(count // 2, side - 1) for count, side in zip(lags, patch, strict=True)]
+        _around_centre(wanted, reach)[...] = _around_centre(table, reach)
+        _around_centre(wanted, [0] * len(patch))[...] += NOISE_FLOOR
+        return wanted
 
     def covariances(self, patch: Shape) -> Array:
         """(cells, length, length) the noise's covariance in a patch of all the channels; of length 0 if white."""
@@ -88,14 +92,6 @@ class Planes:
         for channel, block in enumerate(blocks):
             matrices[:, channel, :, channel] = block
         return matrices.reshape(len(matrices), len(self) * area, -1)
-
-    def correlate(self, values: Floats) -> Floats:
-        """The noise's covariance times `values`, which are shaped like the samples."""
-        if self.correlation is None:
-            return values
-        from scipy.signal import fftconvolve
-
-        return fftconvolve(values, self.correlation, "same", axes=range(1, values.ndim))
 
     def coarser(self, samples: Floats, mixing: Callable[[Array, float], Array]) -> "Planes":
         """Planes for `samples`, a smaller copy of these in which white noise keeps its variance.
@@ -112,6 +108,11 @@ class Planes:
 
         correlation, local = _through(shrink, self.correlation, self.local)
         return Planes(samples, correlation, None, local)
+
+
+def _around_centre(table: Array, reach: list[int]) -> Array:
+    ends = zip(table.shape[-len(reach) :], reach, strict=True)
+    return table[..., *(slice(count // 2 - far, count // 2 + far + 1) for count, far in ends)]
 
 
 def _through(function: Callable[[Array], Array], *arrays: Array | None) -> list[Array | None]:

@@ -53,7 +53,7 @@ class Tracking:
     def __call__(self, noisy: Planes) -> Floats:
         spectra = _model_spectra(noisy)
         if noisy.space[0] >= CELL * WINDOW:
-            spectra = _tracked_spectra(noisy.samples, spectra)
+            spectra = _tracked_spectra(noisy.samples * noisy.strength, spectra)
         scores = [window_scores(noisy.samples, length) for length in self.lengths]
         noises = [_noise_in(spectra, each.shape) for each in scores]
         pilot = _mean_signal(list(map(_pilot_scores, scores, noises)), noisy)

@@ -5,12 +5,16 @@ from functools import partial
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.channels import has_equal_channels
+from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.samples import Summary, fill_gaps
 from pcadenoise.core.tiles import Tiled, Window
 from pcadenoise.denoising.engine import Recipe, denoise_block
 from pcadenoise.denoising.estimators import Estimator
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.wild import wild_as_nan
+
+CELL = 32  # pixels that share one description of the noise: about the size of a group
 
 
 def denoised(data: Tiled, model: NoiseModel, recipe: Recipe, strengths: tuple[float, float]) -> Tiled:
@@ -28,14 +32,16 @@ def _denoise_tile(
     window: Window,
     block: Array,
 ) -> Array:
+    if block.ndim > 2 and 1 < block.shape[-1] <= MAX_PICTURE_CHANNELS and has_equal_channels(block):
+        # Grey that was saved as colour, whose channels' noise is not independent.
+        grey = _denoise_tile(model.of_channel(0), estimator, (strengths[0],) * 2, no_data, window, block[..., :1])
+        return grey.repeat(block.shape[-1], axis=-1)
     tame = wild_as_nan(block, no_data)
     filled = block if tame is block else fill_gaps(tame, Summary.of(tame))
     boosts, shares = np.maximum(strengths, 1), np.minimum(strengths, 1)
-    planes = _scaled(model.whiten(filled), 1 / boosts, model.is_white)
-    if _is_grey(planes, model):
-        clean = np.broadcast_to(denoise_block(planes[..., :1], estimator), planes.shape)
-    else:
-        clean = denoise_block(planes, estimator, model.correlation, _profile(filled, model) / boosts[1])
+    samples = _scaled(model.whiten(filled), 1 / boosts, model.is_white)
+    profile = _profile(filled, model) / boosts[1]
+    clean = denoise_block(samples, estimator, **correlations(model, filled), profile=profile, strength=boosts[0])
     restored = model.restore(_scaled(clean, boosts, model.is_white), filled)[window.core]
     if (shares < 1).any():
         given = filled[window.core]
@@ -43,11 +49,11 @@ def _denoise_tile(
     return restored if tame is block else np.where(np.isnan(tame[window.core]), block[window.core], restored)
 
 
-def _is_grey(planes: Array, model: NoiseModel) -> bool:
-    """Whether one channel was saved as three, whose noise a given `sigma` would wrongly take to be independent."""
-    if planes.shape[-1] != 3 or model.mixing is not None or not model.is_white:
-        return False
-    return all(np.array_equal(planes[..., 0], planes[..., channel]) for channel in (1, 2))
+def correlations(model: NoiseModel, block: Array) -> dict[str, Array]:
+    """The fields of `Planes` that describe the noise in the whitened block. A picture's may vary with place."""
+    local = model.local_correlation(block, CELL) if block.ndim == 3 else None
+    fields = {"correlation": model.correlation, "local": local}
+    return {name: np.moveaxis(lags, -1, 0) for name, lags in fields.items() if lags is not None}
 
 
 def _profile(block: Array, model: NoiseModel) -> Array:

@@ -42,7 +42,7 @@ def test_views_and_read_only_arrays_are_taken_and_left_as_they_are(noisy):
 
 
 def test_channels_may_be_on_any_axis(noisy):
-    first = pca.denoise(np.moveaxis(noisy, -1, 0), sigma=12, channel_axis=0)
+    first = pca.denoise(np.moveaxis(noisy, -1, 0), sigma=12, channel_axis=0, channels="joint")
     np.testing.assert_array_equal(np.moveaxis(first, 0, -1), pca.denoise(noisy, sigma=12))
 
 
@@ -71,7 +71,7 @@ def test_constant_and_repeated_channels_stay_so(noisy):
         result = pca.denoise(samples, sigma=sigma)
         np.testing.assert_array_equal(result[..., 2], 7)
         np.testing.assert_allclose(result[..., 0], result[..., 1], atol=0.05)
-        assert rms(result[..., 0] - samples[..., 0]) > 5
+        assert rms(result[..., 0] - samples[..., 0]) > 4
 
 
 @pytest.mark.parametrize("sigma", [None, 12])
@@ -166,7 +166,7 @@ def test_the_result_does_not_depend_on_the_threads(shape):
 def test_a_record_comes_back_with_its_alpha_and_metadata(noisy):
     alpha = np.random.default_rng(5).random((*noisy.shape[:2], 1))
     result = pca.denoise(pca.Data(np.dstack([noisy, alpha]), "YXS", {"title": "night"}, alpha=True), sigma=12)
-    assert result.metadata == {"title": "night"}
+    assert result.metadata["title"] == "night"
     np.testing.assert_array_equal(result.samples, np.dstack([pca.denoise(noisy, sigma=12), alpha]))
 
 

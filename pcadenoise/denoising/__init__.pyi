@@ -1,0 +1,9 @@
+from .blending import FittedBlend as FittedBlend
+from .combinations import Coarse as Coarse
+from .combinations import Each as Each
+from .estimators import Neighbours as Neighbours
+from .estimators import Peel as Peel
+from .estimators import Threshold as Threshold
+from .estimators import Wiener as Wiener
+from .passes import Passes as Passes
+from .picture_presets import picture_passes as picture_passes
