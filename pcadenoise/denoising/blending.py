@@ -73,7 +73,7 @@ class FittedBlend:
         result, change = np.empty_like(noisy.guide), np.empty(space, np.float32)
         for plane in range(len(noisy)):
             fill_inputs(noisy, others, levels, plane, inputs)
-            _weigh(inputs, network(inputs, *spare), *workspace(2, LANES, LANES), change)
+            _weigh(inputs, network(inputs, *spare), workspace(2, LANES, LANES), change)
             np.add(noisy.guide[plane], levels[plane] * change[*map(slice, noisy.space)], out=result[plane])
         return result
 
@@ -95,7 +95,7 @@ def fill_inputs(noisy: Planes, others: list[Floats], levels: Floats, plane: int,
     first = pilot[0] * (levels[plane, ::8, ::8] / levels[0, ::8, ::8]).mean() if plane else np.zeros_like(pilot[0])
     canvas = _extended([first, pilot[plane], *departures], space, REACH)
     scales = _extended([1 / levels[plane]], space, 0)[0]
-    _fill(canvas.ravel(), _terms(canvas.shape), scales, *workspace(2, LANES, LANES), with_border(inputs))
+    _fill(canvas.ravel(), _terms(canvas.shape), scales, workspace(2, LANES, LANES), with_border(inputs))
 
 
 class _Terms(NamedTuple):
@@ -155,7 +155,8 @@ def _interpolation(length: int, cells: int) -> Floats:
 
 
 @uncounted_kernel
-def _fill(canvas: Floats, terms: _Terms, scales: Floats, by_kind: Floats, by_place: Floats, inputs: Floats) -> None:
+def _fill(canvas: Floats, terms: _Terms, scales: Floats, squares: Floats, inputs: Floats) -> None:
+    by_kind, by_place = squares[0], squares[1]
     rows, columns = scales.shape
     for row in range(rows):
         for column in range(0, columns, LANES):
@@ -175,8 +176,9 @@ def _fill(canvas: Floats, terms: _Terms, scales: Floats, by_kind: Floats, by_pla
 
 
 @uncounted_kernel
-def _weigh(inputs: Floats, outputs: Floats, by_place: Floats, by_kind: Floats, change: Floats) -> None:
+def _weigh(inputs: Floats, outputs: Floats, squares: Floats, change: Floats) -> None:
     """The sum of the weighted differences, at full size."""
+    by_kind, by_place = squares[0], squares[1]
     for row in range(len(change)):
         for column in range(0, change.shape[1], LANES):
             for lane in range(LANES):

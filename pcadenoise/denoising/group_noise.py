@@ -31,9 +31,9 @@ def neighbours_noise(noisy: Planes, patch: Shape, groups: Groups) -> tuple[float
     length = len(noisy) * math.prod(patch)
     if noisy.correlation is None:
         return length, length
-    table = noisy.autocovariances(patch)
     pairs = math.prod(np.ix_(*(side - np.abs(np.arange(1 - side, side)) for side in patch)))  # of samples, by lag
-    power = length * table[..., *(side - 1 for side in patch)].mean(axis=0)
-    squares = np.square(table).sum(axis=0).reshape(len(power), -1) @ np.ravel(pairs)
+    table = noisy.autocovariances(patch).reshape(len(noisy), -1, np.size(pairs))
+    power = length * table[..., table.shape[-1] // 2].mean(axis=0)
+    squares = np.square(table).sum(axis=0) @ np.ravel(pairs)
     cells = noisy.cells_at(groups.starts[groups.bounds[:-1]], patch)
     return power[cells], (np.square(power) / squares)[cells]

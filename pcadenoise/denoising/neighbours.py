@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from pcadenoise.core.arrays import Shape
+from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.compiled import subkernel, uncounted_kernel
 from pcadenoise.denoising.canvas import Groups, every_nth_patch, flatten, lattice, make_stencil
 from pcadenoise.denoising.lanes import (
@@ -75,7 +75,7 @@ def _find_neighbours(
     barred: Floats,
     references: Indices,
     searches: Indices,
-    held: Indices,
+    held: Array,
     runs: Indices,
     distances: Floats,
     members: Indices,

@@ -87,7 +87,8 @@ class Planes:
             return np.empty((1, 0, 0))
         places, area = np.indices(patch).reshape(len(patch), -1), math.prod(patch)
         lags = [along[:, None] - along + side - 1 for along, side in zip(places, patch, strict=True)]
-        blocks = self.autocovariances(patch)[..., *lags]
+        table = self.autocovariances(patch)
+        blocks = table.reshape(*table.shape[:2], -1).take(np.ravel_multi_index(lags, table.shape[2:]), axis=-1)
         matrices = np.zeros((blocks.shape[1], len(self), area, len(self), area), blocks.dtype)
         for channel, block in enumerate(blocks):
             matrices[:, channel, :, channel] = block
@@ -111,8 +112,8 @@ class Planes:
 
 
 def _around_centre(table: Array, reach: list[int]) -> Array:
-    ends = zip(table.shape[-len(reach) :], reach, strict=True)
-    return table[..., *(slice(count // 2 - far, count // 2 + far + 1) for count, far in ends)]
+    ends = zip(table.shape[2:], reach, strict=True)
+    return table[:, :, *(slice(count // 2 - far, count // 2 + far + 1) for count, far in ends)]
 
 
 def _through(function: Callable[[Array], Array], *arrays: Array | None) -> list[Array | None]:
