@@ -70,10 +70,17 @@ def real_examples(folder: Path, random: Generator, held_out: bool = False) -> It
 
 
 def _any_scene(scenes: Scenes, random: Generator) -> np.ndarray:
-    """What `Scenes` draws, and some things that photos seldom hold."""
-    scene = scenes.draw(random, SIDE)
+    """What `Scenes` draws, leaning to detail, where most of the error lies; and some things that photos seldom hold."""
+    scene = max((scenes.draw(random, SIDE) for _ in range(random.choice([1, 3]))), key=_detail)
+    if random.random() < 0.3:  # faint grain, as a scan has
+        scene = scene + blur(normal(random, (SIDE, SIDE, 1)), random.uniform(0.3, 0.8)) * random.uniform(1, 5)
     kinds: list[Callable[[np.ndarray, Generator], np.ndarray]] = [lambda same, _: same, _woven, _starry, _specimen]
-    return kinds[random.choice(len(kinds), p=[0.88, 0.06, 0.03, 0.03])](scene, random).astype(np.float32)
+    return kinds[random.choice(len(kinds), p=[0.9, 0.04, 0.03, 0.03])](scene, random).astype(np.float32)
+
+
+def _detail(scene: np.ndarray) -> float:
+    """It counts up to the point where a photo is full of it, so that made-up textures do not always win."""
+    return min(float(np.abs(np.diff(scene[::4, :, 1])).mean()), 6)
 
 
 def _woven(scene: np.ndarray, random: Generator) -> np.ndarray:

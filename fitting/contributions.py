@@ -16,7 +16,7 @@ import numpy as np
 from blend_examples import SIDE, Example
 
 from pcadenoise.denoising import Coarse, FittedBlend, Passes, picture_passes
-from pcadenoise.denoising.planes import Planes
+from pcadenoise.denoising.combinations import unchanged
 
 EXAMPLES = 40
 
@@ -29,16 +29,12 @@ def run(
     for noisy, clean, sigmas, _ in examples:
         passes = list(picture_passes(preset, len(noisy), noisy.correlation is None).passes[:end])
         if without is not None:
-            passes[without] = _pilot
+            passes[without] = unchanged
         errors = (
             np.square(each - clean).mean(axis=(1, 2)) @ sigmas**2 for each in (noisy.samples, Passes(*passes)(noisy))
         )
         gains.append(10 * np.log10(np.divide(*errors)))
     return float(np.mean(gains)), (time.process_time() - started) / len(examples) / SIDE**2 * 1e6
-
-
-def _pilot(noisy: Planes) -> np.ndarray:
-    return noisy.guide.copy()
 
 
 def name(step: object) -> str:

@@ -14,6 +14,11 @@ LEAST_TO_HALVE = 32  # a shorter axis would be left with too few patches
 ORIENTATIONS = ((0, False), (1, True), (2, False), (3, True), (1, False), (2, True), (3, False), (0, True))
 
 
+def unchanged(noisy: Planes) -> Floats:
+    """The pilot as it is, for planes that do not repay a pass."""
+    return noisy.guide
+
+
 @dataclass(frozen=True)
 class Split:
     """One estimator for the first `count` planes, which hold most of the detail, and another for the rest."""

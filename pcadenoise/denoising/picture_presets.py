@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pcadenoise.denoising.blending import FittedBlend
-from pcadenoise.denoising.combinations import Coarse, Each, StrongerColour, Turned
+from pcadenoise.denoising.combinations import Coarse, Each, Split, StrongerColour, Turned, unchanged
 from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Wiener
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.passes import Passes
@@ -13,8 +13,8 @@ from pcadenoise.denoising.planes import Planes
 Steps: TypeAlias = tuple[Estimator | FittedBlend, ...]
 
 # From small to large. A patch holds all the channels, and just fills a whole number of 16-float vectors.
-GREY_PATCHES = (4, 4), (5, 6), (8, 8), ((6, 8), (4, 4))
-COLOUR_PATCHES = (3, 3), (4, 4), (6, 5), ((5, 5), (4, 5))
+GREY_PATCHES = (4, 4), (5, 6), (6, 8)
+COLOUR_PATCHES = (3, 3), (4, 4), (5, 5)
 GREY_PEEL = Peel(((5, 6), (8, 6), (6, 5), (6, 8), (5, 6)), region=(64, 64))
 COLOUR_PEEL = Peel(((4, 4), (3, 3), (4, 4), (5, 5), (4, 4)), (56, 56), size=48, level=0.27, first_size=128, feedback=0)
 
@@ -55,7 +55,7 @@ def picture_passes(preset: str, channels: int = 1, is_white: bool = True) -> Pas
 
 
 def _for_white_noise(channels: int) -> tuple[Steps, Steps, Steps]:
-    small, medium, large, largest = GREY_PATCHES if channels == 1 else COLOUR_PATCHES
+    small, medium, large = GREY_PATCHES if channels == 1 else COLOUR_PATCHES
     coarse = Each(Neighbours((8, 8), reach=(6, 8), size=16, step=7, level=1.05))
     fast = (
         Each(Neighbours((10, 11), reach=(6, 8), size=16, step=9, level=1.05)),
@@ -65,16 +65,16 @@ def _for_white_noise(channels: int) -> tuple[Steps, Steps, Steps]:
     )
     default = (
         *fast,
-        Wiener((medium,), region=(50, 50), size=32, level=0.9, pilot_share=0.5),
-        Neighbours(large, reach=(14, 14), size=32, step=7, level=0.9),
+        Wiener((medium,) if channels == 1 else (medium, small), region=(50, 50), size=32, level=0.9, pilot_share=0.5),
+        Split(Neighbours((8, 8), reach=(14, 14), size=32, step=7, level=0.9), unchanged),
         Coarse(Wiener((medium,), region=(50, 50), size=48)),
         FittedBlend("white_default"),
     )
     best = (
-        *default,
-        Wiener(largest, region=(64, 64), size=32, level=0.9),
+        Turned(Passes(*default), 2),
+        Wiener((large, medium[::-1]), region=(64, 64), size=32, level=0.9),
         GREY_PEEL if channels == 1 else COLOUR_PEEL,
-        Each(Neighbours((10, 11), reach=(22, 22), size=32, step=6, level=0.9)),
+        Split(Neighbours((10, 11), reach=(22, 22), size=32, step=8, level=0.9), unchanged),
         FittedBlend("white_best"),
     )
     return fast, default, best
@@ -86,7 +86,7 @@ def _for_real_noise(channels: int) -> tuple[Steps, Steps, Steps]:
     It hardly averages out in a cluster's mean, so that is taken from the pilot. Blotches of colour are wider than
     the noise model can measure, and colour has little detail to lose, so the coarse passes smooth it harder.
     """
-    small, medium, _, _ = GREY_PATCHES if channels == 1 else COLOUR_PATCHES
+    small, medium, _ = GREY_PATCHES if channels == 1 else COLOUR_PATCHES
     colour = 2 if channels == 3 else 1
     coarse = Each(Neighbours((8, 8), reach=(6, 8), size=16, step=7, level=1.7))
     wiener = Wiener((medium,), region=(40, 40), size=100, level=0.9, pilot_share=1)
