@@ -13,7 +13,7 @@ from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
 LARGEST = 1e6  # in noise levels; samples further out, such as no-data markers, would swamp float32 and pass through
-TILES_TO_SHARE = 8  # data that fill fewer tiles get smaller ones, down to a quarter, so that more cores have work
+TILES_TO_SHARE = 8  # data that fill fewer tiles get smaller ones, down to a third, so that more cores have work
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Recipe:
 
     def tiling(self, space: Shape, channels: int) -> tuple[Shape, Shape]:
         """The tile and its halo. They depend on the data alone, so the result does not depend on the threads."""
-        positions = min(max(math.prod(space) // TILES_TO_SHARE, self.positions // 4), self.positions)
+        positions = min(max(math.prod(space) // TILES_TO_SHARE, self.positions // 3), self.positions)
         tile = plan_tile(space, channels, min(positions * channels, self.values))
         return tile, tuple(min(margin, side // 4) for margin, side in zip(self.halo, tile, strict=True))
 
