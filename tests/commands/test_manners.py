@@ -114,7 +114,7 @@ def test_one_bad_file_does_not_stop_the_rest(command):
         (["--size", "big"], "200k"),
         (["--stage", "nothing"], "pcadenoise stages"),
         (["-o", "a.jpg"], "--preview"),
-        (["--quality", "5"], "--help"),
+        (["--speed", "5"], "--help"),
     ],
 )
 def test_wrong_usage_gets_one_line_and_no_output(command, arguments, advice):

@@ -11,7 +11,14 @@ import pytest
 
 import pcadenoise as pca
 
-MODULES = ["pcadenoise", "pcadenoise.stages", "pcadenoise.report", "pcadenoise.sklearn", "pcadenoise.zarr"]
+MODULES = [
+    "pcadenoise",
+    "pcadenoise.denoising",
+    "pcadenoise.stages",
+    "pcadenoise.report",
+    "pcadenoise.sklearn",
+    "pcadenoise.zarr",
+]
 
 
 def public_objects():
