@@ -1,6 +1,6 @@
 """Symbols whose probabilities are the softmax of logits that the caller adds up. All of it is part of the format."""
 
-from pcadenoise.codec.entropy.coder import END, LOW, RANGE, Coder, narrow
+from pcadenoise.codec.entropy.coder import END, RANGE, Coder, narrow, slot_of
 from pcadenoise.codec.entropy.vectors import SYMBOLS, TOTAL_BITS
 from pcadenoise.codec.pointers import Pointer, greatest, least
 from pcadenoise.core.compiled import subkernel
@@ -23,7 +23,7 @@ def code_choice(coder: Coder, work: Pointer, rows: Pointer, row: int, symbol: in
         total += work[other]
     factor, unit = (2**TOTAL_BITS - SYMBOLS << 40) // total, coder.registers[RANGE] >> TOTAL_BITS
     is_decoding = coder.registers[END] > 0
-    slot, start, end, passed = coder.registers[LOW] // unit if is_decoding else 0, 0, 0, 0
+    slot, start, end, passed = slot_of(coder, unit) if is_decoding else 0, 0, 0, 0
     for other in range(SYMBOLS):
         width = (work[other] * factor >> 40) + 1
         work[other], end = -width, end + width

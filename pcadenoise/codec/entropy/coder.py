@@ -40,7 +40,7 @@ def code_symbol(coder: Coder, network: int, variant: int, output: int, symbol: i
     table, unit = (network * VARIANTS + variant) * CONTEXTS + context, registers[RANGE] >> TOTAL_BITS
     first = table * SYMBOLS
     if registers[END]:
-        symbol = find_symbol(tables, first, np.uint64(registers[LOW]) // np.uint64(unit) & np.uint64(2**TOTAL_BITS - 1))
+        symbol = find_symbol(tables, first, slot_of(coder, unit) & 2**TOTAL_BITS - 1)
     start, stop = tables[first + symbol] >> FRACTION_BITS, tables[first + (symbol + 1 & SYMBOLS - 1)] >> FRACTION_BITS
     favour(tables, first, symbol, bit_length(uses[table]))
     uses[table] += uses[table] < MOST_USES
@@ -57,10 +57,16 @@ def code_bits(coder: Coder, count: int, value: int) -> int:
     while count:
         taken = least(count, WORD_BITS)
         count, unit = count - taken, registers[RANGE] >> taken
-        bits = (registers[LOW] // unit if registers[END] else value >> count) & (1 << taken) - 1
+        bits = (slot_of(coder, unit) if registers[END] else value >> count) & (1 << taken) - 1
         narrow(coder, unit, bits, int64(1))
         coded |= bits << count
     return coded
+
+
+@inlined
+def slot_of(coder: Coder, unit: int) -> int:
+    """How many units a decoder's value holds. Scaled up, it spares the test for a short division, which is erratic."""
+    return int64(np.uint64(coder.registers[LOW] << WORD_BITS) // np.uint64(unit << WORD_BITS))
 
 
 @inlined

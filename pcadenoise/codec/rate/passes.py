@@ -22,6 +22,7 @@ from pcadenoise.core.tasks import Task, run_tasks
 from pcadenoise.core.threads import thread_map
 
 RUNG = OCTAVE // 4  # the most by which streamed tiles' steps differ; near its optimum, size barely depends on that
+KEPT_RUNG = OCTAVE // 10  # the same for kept tiles, which are quicker to code again
 
 
 class Tile(NamedTuple):
@@ -108,10 +109,10 @@ class Coding:
         self._kept, self.tiles = None, {}
 
     def _codes(self, position: float) -> Iterator[int]:
-        """Streamed tiles climb from one rung to the next one at a time, so that a small move recodes few of them."""
+        """Tiles climb from one rung to the next one at a time, so that a small move recodes few of them."""
         count = len(self.regions)
         self._origin = position if self._origin is None else self._origin
-        rung = 1 if self._kept else RUNG
+        rung = KEPT_RUNG if self._kept else RUNG
         below, fraction = divmod((position - self._origin) / rung, 1)
         turns = np.argsort(np.argsort(np.arange(count) * GOLDEN_RATIO % 1))
         codes = self._origin + rung * (below + np.clip(fraction * count - turns, 0, 1))

@@ -34,11 +34,13 @@ class Search:
         scale = coding.header.shared.scale
         assert scale
         misses = goal.sketched(coding.sketch(), float(scale.unit[0]), coding.values, coding.share) + goal.window / 2
-        nearest = int(np.abs(misses).argmin())
-        around = [max(0, nearest - 2), min(len(CODES) - 1, nearest + 2)]
-        slope = max(float(np.ptp(misses[around]) / np.ptp(CODES[around])), FLATTEST)
-        remainder = np.clip(goal.direction * misses[nearest] / slope, -CODES[1], CODES[1])
-        return cls(goal, float(np.clip(CODES[nearest] - remainder, goal.finest, LARGEST_CODE)), slope)
+        rising = np.maximum.accumulate(goal.direction * misses)
+        after = min(max(int(np.searchsorted(rising, 0)), 1), len(CODES) - 1)
+        slope = max(float(rising[after] - rising[after - 1]) / int(CODES[1]), FLATTEST)
+        position = np.interp(0, rising[after - 1 : after + 1], CODES[after - 1 : after + 1])
+        if not rising[0] <= 0 <= rising[-1]:  # no step is expected to meet the goal: start where one first matters
+            position = CODES[np.abs(misses).argmin()]
+        return cls(goal, max(float(position), goal.finest), slope)
 
     def settle(self, coding: Coding) -> Pass:
         """The pass that keeps the promise most narrowly or, if none keeps it, comes nearest.

@@ -17,8 +17,8 @@ _STEPS = np.array([*map(step_of, CODES.tolist())])
 
 # Fitted to what the encoder does with photos.
 DEAD_ZONE = 1.0  # in steps: a smaller score is lost whole
-REMAINING = 0.87  # the share of that error that adaptive patches, lapping and the filter leave
-SPARSE_ERROR, DENSE_ERROR = 0.06, 0.29  # in squared steps, of a larger score: if few are larger, and if all are
+REMAINING = 0.82  # the share of that error that adaptive patches, lapping and the filter leave
+SPARSE_ERROR, DENSE_ERROR = 0.06, 0.24  # in squared steps, of a larger score: if few are larger, and if all are
 
 
 @dataclass(frozen=True, eq=False)
