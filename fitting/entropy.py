@@ -23,6 +23,7 @@ from pcadenoise.codec.entropy import features, levels, stream, walks
 from pcadenoise.codec.entropy.coder import CONTEXTS, OUTPUT_SHIFT, POSITION, VARIANTS
 from pcadenoise.codec.entropy.vectors import HIDDEN, MOST_FEATURES, NETWORK_ROWS, SYMBOLS, TOTAL_BITS, VALUES
 from pcadenoise.codec.pointers import pointer
+from pcadenoise.codec.tiles import integers
 from pcadenoise.codec.transform.vectors import LANES, add_multiple, fill
 
 NETWORKS = features.KINDS * features.QUESTIONS
@@ -70,6 +71,7 @@ def gather(photos: list[Path], noisy: list[Path], rng: np.random.Generator) -> l
     levels.code_bits = numba.njit(lambda _, count, value: value & (1 << count) - 1)
     stream.first_model = lambda: (np.zeros(MOST_FEATURES, np.int16), np.zeros((1, SYMBOLS), np.int32))
     stream.MOST_WORDS_PER_LEVEL, stream.Stream.finish = 4 * RECORD, finish
+    integers.MOST_MATCHED_ACTIVITY = -1  # matched planes ask the networks nothing
     with pca.use_threads(1):
         for samples, options in jobs(photos, noisy, rng):
             pca.compress(samples, channel_axis=-1, **options)

@@ -27,6 +27,15 @@ def test_forked_processes_share_an_open_file(tmp_path):
     assert [worker.exitcode for worker in workers] == [0, 0, 0]
 
 
+def test_an_open_file_can_be_sent_to_another_process(tmp_path):
+    cloudpickle = pytest.importorskip("cloudpickle")
+    noise = np.random.default_rng(0).integers(0, 256, (300, 300), "u1")
+    (tmp_path / "a.pcaz").write_bytes(pca.compress(noise))
+    sent = cloudpickle.dumps(pca.open_compressed(tmp_path / "a.pcaz").samples)
+    assert np.array_equal(cloudpickle.loads(sent)[7:9], noise[7:9])
+    assert len(sent) < noise.size / 4
+
+
 def test_only_our_own_kernels_are_announced():
     script = """
 import numba, sys, pcadenoise.core.compiled

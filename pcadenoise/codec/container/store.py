@@ -6,7 +6,8 @@ import tempfile
 import threading
 import weakref
 import zlib
-from typing import IO, NamedTuple
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 from pcadenoise.codec.wire import require
 from pcadenoise.core.spool import MEMORY_BYTES
@@ -27,6 +28,15 @@ class TileStore:
     def __init__(self, file: IO[bytes] | None = None) -> None:
         self._lock = threading.Lock()
         self._take_over(file or io.BytesIO())
+        self._path = Path(file.name).absolute() if isinstance(file, io.BufferedReader) else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process opens the same file or, if that has no name, is sent its bytes."""
+        if self._path:
+            return _reopened, (self._path,)
+        with self._lock:
+            self._file.seek(0)
+            return TileStore, (io.BytesIO(self._file.read()),)
 
     def put(self, content: bytes) -> Span:
         with self._lock:
@@ -53,6 +63,10 @@ class TileStore:
     def _take_over(self, file: IO[bytes]) -> None:
         self._file = file
         weakref.finalize(self, file.close)
+
+
+def _reopened(path: Path) -> TileStore:
+    return TileStore(path.open("rb"))
 
 
 def with_checksum(content: bytes) -> bytes:

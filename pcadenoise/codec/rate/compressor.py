@@ -151,7 +151,7 @@ class Compressor:
             multiple = header.shared.basis.size if header.shared.basis else 64
             tile = plan_tile(data.space, 1, TILE_POSITIONS // 24, multiple)
         regions = list(data.retiled(tile).regions())
-        count = min(len(regions), max(2, KEPT_VALUES * 3 // 4 // (math.prod(tile) * data.channels)))
+        count = min(len(regions), max(2, KEPT_VALUES * 5 // 8 // (math.prod(tile) * data.channels)))
         chosen = [regions[index] for index in spread(len(regions), count)]
         share = sum(math.prod(region.shape) for region in chosen) / math.prod(data.shape[:-1])
         return Coding(header, chosen, functools.partial(self._encoder_for, header.shared, patches), True, share)
