@@ -62,7 +62,7 @@ def test_within_noise_holds_in_dim_frames_dark_parts_and_beside_hot_pixels(dtype
         assert rms(errors[light == level]) <= 0.5
         assert abs(errors[light == level].mean()) < 0.02
     assert rms(errors[2, 5::13, 8::11]) <= 0.55 and rms(errors[3, 35:99, 43]) <= 0.55
-    assert rms(errors[0]) > 0.3
+    assert rms(errors[0]) > (0.4 if model.sigma else 0.1)
 
 
 def test_within_noise_follows_each_channel_of_a_signal():

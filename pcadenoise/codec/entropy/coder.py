@@ -6,11 +6,9 @@ that the stream holds. All of it is integer arithmetic, so it runs alike on ever
 
 from typing import NamedTuple
 
-import numpy as np
-
 from pcadenoise.codec.entropy.vectors import FRACTION_BITS, SYMBOLS, TOTAL_BITS, favour, find_symbol
 from pcadenoise.codec.pointers import Pointer, bit_length, greatest, least
-from pcadenoise.codec.transform.casts import int64
+from pcadenoise.codec.transform.casts import int64, uint64
 from pcadenoise.core.compiled import inlined, subkernel
 
 LOW, RANGE, POSITION, END, LEAN = range(
@@ -66,7 +64,7 @@ def code_bits(coder: Coder, count: int, value: int) -> int:
 @inlined
 def slot_of(coder: Coder, unit: int) -> int:
     """How many units a decoder's value holds. Scaled up, it spares the test for a short division, which is erratic."""
-    return int64(np.uint64(coder.registers[LOW] << WORD_BITS) // np.uint64(unit << WORD_BITS))
+    return int64(uint64(coder.registers[LOW] << WORD_BITS) // uint64(unit << WORD_BITS))
 
 
 @inlined

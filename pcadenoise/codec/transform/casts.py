@@ -9,4 +9,5 @@ from typing import cast
 import numpy as np
 
 int64 = cast(Callable[[float], int], np.int64)
+uint64 = cast(Callable[[float], int], np.uint64)
 float32 = cast(Callable[[float], float], np.float32)
