@@ -9,7 +9,7 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.noise.cells import BAND_SIZES, ROUND_OFF, SIDE, Cells, band_mean
 from pcadenoise.noise.network import Prediction, predict
-from pcadenoise.noise.sampling import averaging
+from pcadenoise.noise.sampling import along
 from pcadenoise.noise.spectrum import from_bands
 from pcadenoise.noise.stabiliser import Stabiliser
 
@@ -61,8 +61,7 @@ class Survey:
         found = self._predict(self._measure(block[None]), block[None])
         both = np.concatenate([found.power / self.typical, found.balance], axis=-1).mean(axis=0)
         for axis, length in enumerate(space):
-            weights = averaging(both.shape[axis], max(1, round(length / cell))).astype(np.float32)
-            both = np.moveaxis(np.tensordot(weights, both, (1, axis)), 0, axis)
+            both = along(axis, _averaging(both.shape[axis], max(1, round(length / cell))), both)
         power, balance = np.split(both, [len(BAND_SIZES)], axis=-1)
         return from_bands(power.clip(1 / MOST_RATIO, MOST_RATIO), balance)
 
@@ -110,6 +109,12 @@ def without_still_detail(windows: Array) -> Array:
     if (gaps := np.isnan(mean)).any() and not gaps.all():
         mean[gaps] = mean[~gaps].mean()
     return gaussian_filter(mean, SHARED_WIDTH, truncate=3, axes=(1, 2)) + (first - second) / math.sqrt(2)
+
+
+def _averaging(fine: int, coarse: int) -> Array:
+    """(coarse, fine): the share that each of `fine` equal parts of a line has in each of `coarse` equal parts."""
+    edges = np.linspace(0, fine, coarse + 1, dtype=np.float32)[:, None]
+    return np.diff(np.clip(edges - np.arange(fine, dtype=np.float32), 0, 1), axis=0) * (coarse / fine)
 
 
 def _is_stack(windows: Array) -> bool:

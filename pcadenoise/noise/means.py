@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.noise.sampling import along
 
 TABLES = Path(__file__).with_name("shifts.npz")
 MEAN_SPACING = {1: 1024, 2: 20, 3: 8}  # by axes of space: a mean over so many samples holds next to no noise
@@ -65,10 +66,10 @@ def _share_out(values: Array, weights: Array) -> Array:
     sums = [values, weights]
     del values  # a tile of a movie is large
     for axis, (gather, _) in enumerate(tents):
-        sums = [_along(axis, gather, each) for each in sums]
+        sums = [along(axis, gather, each) for each in sums]
     ratios = np.nan_to_num(sums[0] / sums[1], nan=0, posinf=0, neginf=0)
     for axis, (_, spread) in reversed(list(enumerate(tents))):
-        ratios = _along(axis, spread, ratios)
+        ratios = along(axis, spread, ratios)
     ratios *= weights
     return ratios
 
@@ -90,8 +91,3 @@ def _tents(length: int, spacing: int) -> tuple[Any, Any]:
     entries = np.c_[1 - above, above].ravel(), np.c_[below, below + 1].ravel().astype(int), 2 * np.arange(length + 1)
     spread = csr_array(entries, (length, count + 1))
     return spread.T, spread
-
-
-def _along(axis: int, matrix: Any, values: Array) -> Array:
-    moved = values.swapaxes(0, axis)
-    return (matrix @ moved.reshape(len(moved), -1)).reshape(-1, *moved.shape[1:]).swapaxes(0, axis)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -96,10 +97,10 @@ def radial_frequencies(shape: Shape) -> Array:
     return np.sqrt(sum(axis**2 for axis in np.ix_(*(np.arange(length) / length for length in shape))))
 
 
-def averaging(fine: int, coarse: int) -> Array:
-    """(coarse, fine): the share that each of `fine` equal parts of a line has in each of `coarse` equal parts."""
-    edges = np.linspace(0, fine, coarse + 1)[:, None]
-    return np.diff(np.clip(edges - np.arange(fine), 0, 1), axis=0) * coarse / fine
+def along(axis: int, matrix: Any, values: Array) -> Array:
+    """A dense or sparse matrix times one axis of `values`."""
+    moved = values.swapaxes(0, axis)
+    return (matrix @ moved.reshape(len(moved), -1)).reshape(-1, *moved.shape[1:]).swapaxes(0, axis)
 
 
 @cache

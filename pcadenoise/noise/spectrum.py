@@ -10,17 +10,17 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.noise.cells import AXIS_BANDS, RINGS, SIDE
-from pcadenoise.noise.sampling import radial_frequencies
+from pcadenoise.noise.sampling import along, radial_frequencies
 
 
 def autocovariance(spectrum: Array, balance: Array | None, axes: range) -> Array:
     """`spectrum`, with its `axes` of frequency turned into lags. Lag 0 is in the centre."""
     even, odd = spectrum, None if balance is None else spectrum * balance
-    for axis in reversed(axes):
+    for axis in axes:
         cosines, sines = (waves.astype(spectrum.dtype) for waves in _waves(spectrum.shape[axis]))
-        even = _along(axis, cosines, even)
+        even = along(axis, cosines, even)
         if odd is not None:
-            odd = _along(axis, sines if axis in axes[-2:] else cosines, odd)
+            odd = along(axis, sines if axis in axes[-2:] else cosines, odd)
     return even if odd is None else even + odd
 
 
@@ -43,11 +43,6 @@ def smoothed(power: Array) -> Array:
     return np.exp(logs)
 
 
-def _along(axis: int, matrix: Array, values: Array) -> Array:
-    before, after = values.shape[:axis], values.shape[axis + 1 :]
-    return (matrix @ values.reshape(*before, values.shape[axis], -1)).reshape(*before, -1, *after)
-
-
 def _waves(count: int) -> tuple[Array, Array]:
     """The trapezoid rule from 0 to Nyquist. A cosine transform stops one step short, so its last power stands in."""
     phases = np.outer(np.arange(1 - count, count), np.arange(count + 1)) * np.pi / count
@@ -61,7 +56,7 @@ def _waves(count: int) -> tuple[Array, Array]:
 def _band_interpolation() -> Array:
     """(bands, frequencies): linear between the bands' centres. The mean takes its two neighbours' power."""
     centres = np.bincount(AXIS_BANDS, np.arange(SIDE)) / np.bincount(AXIS_BANDS)
-    along = np.array([np.interp(np.arange(SIDE), centres, row) for row in np.eye(len(centres))])
-    weights = np.kron(along, along)
+    lines = np.array([np.interp(np.arange(SIDE), centres, row) for row in np.eye(len(centres))])
+    weights = np.kron(lines, lines)
     weights[[1, len(centres)]] += weights[0] / 2
     return weights[1:].astype(np.float32)
