@@ -35,13 +35,14 @@ def in_camera_jpeg(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np
     if random.random() < 0.5:  # coring: small differences go, large ones stay as specks
         rest = rest * (1 - random.uniform(0.3, 1) * np.exp(-((rest / rest.std() / random.uniform(0.5, 2)) ** 2)))
     luma = smooth * random.uniform(0.6, 1) + rest * random.uniform(1, 2.2)
+    luma += blur(smooth, 3) * random.uniform(0, 2)  # mottle wider than the reduction reaches
 
-    blotches = blur(chroma, log_uniform(random, 0.8, 5))
+    blotches = blur(chroma, log_uniform(random, 0.8, 8))
     speckle = blur(chroma, random.uniform(0.6, 1.2)) * kept**2
     chroma = blotches / blotches.std() + speckle / speckle.std() * random.uniform(0, 0.9)
     noise = luma / luma.std() + chroma / chroma.std() * log_uniform(random, 0.2, 1.4)
     noisy = clean + noise / noise.std() * log_uniform(random, 1.5, 13)
-    quality = random.uniform(93, 100) if random.random() < 0.75 else random.uniform(70, 93)
+    quality = random.uniform(93, 100) if random.random() < 0.55 else random.uniform(65, 93)
     return clean, through_jpeg(noisy, random, quality) if random.random() < 0.85 else to_bytes(noisy)
 
 

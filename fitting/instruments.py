@@ -94,7 +94,8 @@ def _detected(photons: np.ndarray, random: Generator, spread: float) -> np.ndarr
 def _stored(clean: np.ndarray, noisy: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndarray]:
     """At full depth, or stretched to 8 bits with some of the darkest and brightest samples clipped."""
     if random.random() < 0.4:
-        return clean * (255 / np.ptp(noisy)), noisy * (255 / np.ptp(noisy))
+        gain = 255 / max(np.ptp(noisy), 1)
+        return clean * gain, noisy * gain
     black, white = np.quantile(noisy[::2, ::2], [log_uniform(random, 1e-4, 0.1), 1 - log_uniform(random, 3e-5, 0.12)])
     gain = 255 / max(white - black, 1) * min(1, random.uniform(0.4, 2))
     return np.clip((clean - black) * gain, 0, 255), to_bytes((noisy - black) * gain)

@@ -24,6 +24,7 @@ WHITE_KINDS = ("white", "clipped", "wide-field")
 CLEAN_KINDS = ("clean", "jpeg")
 UNKNOWN = -100  # the label that PyTorch's losses pass over
 NEGLIGIBLE = 0.3  # a variance, in 8-bit levels, that is not worth removing from a photo
+JPEG_BURSTS = 1.6  # a coarse quantiser erases faint noise from most blocks, and leaves more than the mean in the rest
 JPEG_REMOVABLE = 0.6  # the rest of a clean JPEG's error is detail that it lost
 
 
@@ -55,7 +56,7 @@ def draw_example(scenes: Scenes, phones: list[Pictures], random: Generator) -> d
     unit = measured.typical_power()
     power, variances, balance = _true_noise((pair.noisy - pair.clean) / (high - low), measured.power[0])
     variances *= measured.live[0, ..., None]
-    power = np.concatenate([power, variances[..., None]], -1) * (JPEG_REMOVABLE if pair.kind == "jpeg" else 1)
+    power = np.concatenate([power, variances[..., None]], -1) * _weight(pair.kind, step)
     floor = negligible / span**2 / unit + 1e-5
     return {
         "features": measured.features(unit, step / span, measured.live.size, is_difference)[0].astype(np.float16),
@@ -74,6 +75,12 @@ def _real(phones: list[Pictures], random: Generator, side: int) -> Pair:
     if random.random() < 0.15:
         pair = replace(pair, noisy=through_jpeg(pair.noisy, random, random.uniform(75, 99)))
     return pair
+
+
+def _weight(kind: str, jpeg_step: float) -> float:
+    if kind == "jpeg":
+        return JPEG_REMOVABLE
+    return JPEG_BURSTS if jpeg_step and kind == "camera" else 1
 
 
 def _is_whole(picture: np.ndarray) -> bool:

@@ -43,7 +43,7 @@ class Scenes:
         return kind(random, side)
 
     def photo(self, random: Generator, side: int) -> np.ndarray:
-        shrink = 1 if random.random() < 0.35 else log_uniform(random, 0.6, 4)
+        shrink = 1 if random.random() < 0.35 else log_uniform(random, 0.6, max(4, 640 / side))
         return _crop(self._photos[random.integers(len(self._photos))], random, side, shrink)
 
     def texture(self, random: Generator, side: int) -> np.ndarray:
@@ -53,7 +53,7 @@ class Scenes:
             return _fur(random, side) if random.random() < 0.4 else _pattern(self.photo(random, side), random)
         source = self._textures[random.choice(len(TEXTURES), p=[0.45, 0.45, 0.1])]
         tiled = Image.fromarray(np.pad(np.asarray(source), ((0, 256), (0, 256), (0, 0)), "symmetric"))
-        light, colour = (_crop(tiled, random, side, log_uniform(random, 1, 16)) - 128 for _ in range(2))
+        light, colour = (_crop(tiled, random, side, max(1, log_uniform(random, 0.4, 16))) - 128 for _ in range(2))
         tint = random.uniform(0.5, 1.1, 3)
         varied = light * random.uniform(0.3, 1.3) + colour * random.normal(0, 0.1, 3)
         return np.clip((varied + random.uniform(70, 160)) * tint, 0, 255).astype(np.float32)
@@ -99,7 +99,7 @@ def _crop(picture: Image.Image, random: Generator, side: int, shrink: float) -> 
     left, top = (int(random.integers(length - extent + 1)) for length in picture.size)
     crop = picture.crop((left, top, left + extent, top + extent))
     if extent != side:
-        crop = crop.resize((side, side), FILTERS[random.choice(4, p=[0.5, 0.3, 0.15, 0.05]) if extent > side else 0])
+        crop = crop.resize((side, side), FILTERS[random.choice(4, p=[0.45, 0.28, 0.15, 0.12]) if extent > side else 0])
     if random.random() < 0.15:
         crop = crop.filter(ImageFilter.UnsharpMask(random.uniform(0.5, 1.2), int(random.uniform(30, 120)), 0))
     turned = np.rot90(np.asarray(crop, np.float32), random.integers(4))
