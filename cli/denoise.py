@@ -147,7 +147,7 @@ def _advice(run: "Run") -> dict[str, str]:
     is_photo = "S" in run.source.axes and run.source.dtype.itemsize == 1
     if run.result.dtype.kind not in "iu" or is_photo or not 0 < run.noise.sigma < COARSE_STEPS:
         return {}
-    return {"rounding": "whole numbers are coarse beside this noise; --dtype float32 keeps more, as TIFF or .npy"}
+    return {"rounding": "whole numbers are coarse beside this noise; --dtype float32 keeps the fractions"}
 
 
 def _write_residual(run: "Run", path: Path, force: bool) -> None:

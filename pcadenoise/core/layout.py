@@ -1,6 +1,7 @@
 """The door: from the user's axes to the one inner layout (*batch, *space, channels), and back."""
 
 import itertools
+import math
 from collections import deque
 from dataclasses import dataclass
 from functools import partial
@@ -166,7 +167,7 @@ def describe(data: Data) -> str:
     layout = Layout.of(data.shape, data.axes)
     size = extent(layout.space) + ("-sample" if layout.kind == "signal" else "")
     kind = "movie" if layout.kind == "volume" and layout.time_axis is not None else layout.kind
-    subject = f"{extent(layout.batch)} {kind}s of {size}" if layout.batch else f"{size} {kind}"
+    subject = f"{extent(layout.batch)} {kind}s of {size}" if math.prod(layout.batch) > 1 else f"{size} {kind}"
     count = layout.channels - data.alpha
     channels = f"{count} {'band' if layout.kind == 'cube' else 'channel'}{'s' * (count != 1)}"
     return f"{subject}, {channels}{' and alpha' * data.alpha}, {data.dtype.name}"
