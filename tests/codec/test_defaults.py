@@ -62,7 +62,18 @@ def test_within_noise_holds_in_dim_frames_dark_parts_and_beside_hot_pixels(dtype
         assert rms(errors[light == level]) <= 0.5
         assert abs(errors[light == level].mean()) < 0.02
     assert rms(errors[2, 5::13, 8::11]) <= 0.55 and rms(errors[3, 35:99, 43]) <= 0.55
-    assert rms(errors[0]) > (0.4 if model.sigma else 0.1)
+    assert rms(errors[0]) > (0.3 if model.sigma else 0.1)
+
+
+@pytest.mark.parametrize("scene", ["texture", "specks"])
+def test_within_noise_takes_no_texture_for_noise_whatever_the_model_says(photo, scene):
+    rng = np.random.default_rng(3)
+    specks = np.kron(rng.choice([9, 3000], (64, 64)), np.ones((3, 3)))
+    light = 40.0 * photo[::2, ::2, 1] + 9 if scene == "texture" else specks
+    counts = rng.poisson(light).astype("u2")
+    run = pca.Pipeline([stages.EstimateNoise(sigma=1000), stages.Encode(within_noise=0.5)]).run(counts)
+    errors = ((run.output() - counts.astype(float)) / np.sqrt(light)).ravel()[np.argsort(light, axis=None)]
+    assert max(map(rms, np.array_split(errors, 8))) <= 0.5
 
 
 def test_within_noise_follows_each_channel_of_a_signal():
@@ -70,7 +81,7 @@ def test_within_noise_follows_each_channel_of_a_signal():
     data = (np.sin(np.arange(20_000)[:, None] / [40, 50, 60]) + rng.normal(0, sigmas, (20_000, 3))) * units
     blob = pca.compress(data, within_noise=0.5)
     shares = rms(pca.decompress(blob) - data, 0) / (sigmas * units)
-    assert (shares > 0.35).all() and (shares <= 0.5).all()
+    assert (shares > 0.3).all() and (shares <= 0.5).all()
     assert 8 * len(blob) / data.size < 3
 
 

@@ -27,6 +27,7 @@ FINEST_STEP = 2**-19  # of the values' range; below it float32 transforms are to
 GRID_SPACING = 1.85  # in steps: gives about the error that the trellis does
 REUSE = 1.5  # how far a step may be from the one that a tile was analysed for
 BASE_STEPS = (0.7, 0.5, 0.35)  # in bounds: for the lossy picture under a bound, tried while the tile shrinks
+NOISE_BITS = 4  # a sample; a tile within its noise that takes more may be smaller when exact
 SMALL_TILE = 2**12  # values
 
 
@@ -108,8 +109,9 @@ class TileEncoder:
         samples, rows = (each.reshape(len(each), -1) for each in (self._filled, allowed))
         decoded, content = encode_varying(samples, rows, self._stacking, self._scale)
         attempt = self._attempt(Method.VARYING, decoded, lambda: content, 2 * allowed)
-        is_mostly_exact = np.count_nonzero(decoded == samples) > 0.8 * samples.size or np.mean(allowed == 0) > 0.2
-        return min(self.exact, attempt, key=_length) if is_mostly_exact or allowed.size <= SMALL_TILE else attempt
+        is_mostly_exact = np.count_nonzero(decoded == samples) > 0.8 * samples.size
+        may_lose = is_mostly_exact or allowed.size <= SMALL_TILE or 8 * _length(attempt) > NOISE_BITS * allowed.size
+        return min(self.exact, attempt, key=_length) if may_lose else attempt
 
     @property
     def _scale(self) -> Scale:
