@@ -213,12 +213,12 @@ def _without_padding(chunk: Array, fill: Any, alpha_axis: int | None) -> Array:
 
 def _decode(content: bytes, shape: Shape, dtype: np.dtype[Any], fill: Any) -> Array:
     samples = np.asarray(decompress(content))
-    room = shape or (1,)
-    if samples.ndim != len(room) or np.greater(samples.shape, room).any() or samples.dtype.name != dtype.name:
+    full = shape or (1,)
+    if samples.ndim != len(full) or np.greater(samples.shape, full).any() or samples.dtype.name != dtype.name:
         raise PcaDenoiseError(f"a chunk holds {samples.shape} {samples.dtype.name}, and not {shape} {dtype.name}")
-    if samples.shape != room:
+    if samples.shape != full:
         samples = np.pad(
-            samples, [(0, end - extent) for end, extent in zip(room, samples.shape, strict=True)], constant_values=fill
+            samples, [(0, end - extent) for end, extent in zip(full, samples.shape, strict=True)], constant_values=fill
         )
     return samples.reshape(shape)
 

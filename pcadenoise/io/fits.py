@@ -144,18 +144,18 @@ def _chosen(units: Any, path: Path) -> int:
 
 
 def _carry_other_units(plain: Path, chosen: int, metadata: dict[str, Any]) -> None:
-    room = MOST_CARRIED_BYTES
+    bytes_left = MOST_CARRIED_BYTES
     with plain.open("rb") as file, fits.open(plain, memmap=False, disable_image_compression=True) as units:
         for index, unit in enumerate(units):
             place, label = unit.fileinfo(), f"unit {unit.name or index}"
             size = place["datLoc"] + place["datSpan"] - file.seek(place["hdrLoc"])
-            if index != chosen and size > room:
+            if index != chosen and size > bytes_left:
                 leave_out(f"FITS {label}")
             elif index != chosen:
                 if len(content := file.read(size)) <= size - BLOCK_BYTES:  # some writers only omit the last padding
                     raise PcaDenoiseError(CUT_SHORT)
                 carry(metadata, "fits", label, {"is_before": index < chosen, "content": content.ljust(size, b"\0")})
-                room -= size
+                bytes_left -= size
 
 
 def _own_cards(header: Any, scale: float, zero: float, metadata: dict[str, Any]) -> str:

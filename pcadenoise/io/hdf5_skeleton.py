@@ -56,7 +56,7 @@ def impersonal(skeleton: dict[str, Any]) -> dict[str, Any]:
 @dataclass
 class _Copier:
     chosen: Any
-    room: int = MOST_CARRIED_BYTES
+    bytes_left: int = MOST_CARRIED_BYTES
     places: dict[Any, str] = field(default_factory=dict)  # of each object copied; one may have several names
     scales: list[list[Any]] = field(default_factory=list)  # each a dataset, its axis and that axis's scale
 
@@ -86,11 +86,11 @@ class _Copier:
     def _copy_dataset(self, dataset: Any, target: Any, name: str) -> None:
         if dataset == self.chosen:
             target.create_dataset(name, (), "u1")
-        elif dataset.id.get_storage_size() > self.room or h5py.check_ref_dtype(dataset.dtype):
+        elif dataset.id.get_storage_size() > self.bytes_left or h5py.check_ref_dtype(dataset.dtype):
             return leave_out(f"dataset {dataset.name}")
         else:
             target.copy(dataset, name, without_attrs=True)
-            self.room -= dataset.id.get_storage_size()
+            self.bytes_left -= dataset.id.get_storage_size()
         self.places[dataset] = target[name].name
         _copy_attributes(dataset, target[name])
         if SCALE_LINKS[0] in dataset.attrs:

@@ -70,13 +70,13 @@ def carry_surroundings(place: Place, metadata: dict[str, Any]) -> None:
     """Keep the group's attributes, and its other members file by file."""
     if place.attributes:
         carry(metadata, "zarr", ATTRIBUTES, place.attributes)
-    room = MOST_CARRIED_BYTES
+    bytes_left = MOST_CARRIED_BYTES
     for name in place.siblings:
-        if (files := _files(place.folder / name, room)) is None:
+        if (files := _files(place.folder / name, bytes_left)) is None:
             leave_out(name)
         else:
             carry(metadata, "zarr", name, {"files": files})
-            room -= sum(map(len, files.values()))
+            bytes_left -= sum(map(len, files.values()))
 
 
 def carried_attributes(metadata: dict[str, Any]) -> dict[str, Any]:
@@ -162,11 +162,11 @@ def _is_group(folder: Path) -> bool:
     return (folder / ".zgroup").is_file()
 
 
-def _files(folder: Path, room: int) -> dict[str, bytes] | None:
-    """The folder's files by their paths in it, or None if they take more than `room` bytes."""
+def _files(folder: Path, bytes_left: int) -> dict[str, bytes] | None:
+    """The folder's files by their paths in it, or None if they take more than `bytes_left` bytes."""
     files = {}
     for file in filter(Path.is_file, folder.rglob("*")):
-        if (room := room - file.stat().st_size) < 0:
+        if (bytes_left := bytes_left - file.stat().st_size) < 0:
             return None
         files[file.relative_to(folder).as_posix()] = file.read_bytes()
     return dict(sorted(files.items()))

@@ -30,8 +30,12 @@ def deviation(values: Array, axis: int = -1) -> Array:
 
 def stretches(signal: Tiled, length: int, count: int) -> Array:
     """(stretches, channels, length): up to `count` from end to end, overlapping by half at most, of a few channels."""
-    room = signal.space[0] - length
-    starts = np.linspace(0, room, min(count, 2 * room // length + 1), dtype=int).tolist() if count > 1 else [room // 2]
+    last_start = signal.space[0] - length
+    starts = (
+        np.linspace(0, last_start, min(count, 2 * last_start // length + 1), dtype=int).tolist()
+        if count > 1
+        else [last_start // 2]
+    )
     channels = spread(signal.channels, SAMPLED_CHANNELS)
     places = spread_over((*signal.batch, len(starts)), count)
     regions = (Region(place[:-1], (starts[place[-1]],), (starts[place[-1]] + length,)) for place in places)

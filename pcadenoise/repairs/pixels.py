@@ -7,6 +7,7 @@ import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.columns import is_whole
+from pcadenoise.core.spread import spread
 from pcadenoise.core.tiles import Tiled, Window
 from pcadenoise.repairs.blocks import filled
 
@@ -104,7 +105,7 @@ def _noise_by_level(padded: Array) -> tuple[Array, Array]:
     Samples that equal that median do not count, so for sparse counts this is the size of one count.
     """
     count = len(padded) * (padded.shape[1] - 2 * REACH) * (padded.shape[2] - 2 * REACH)
-    own, ring = _around(padded, np.linspace(0, count - 1, min(count, PROBED)).astype(int), _RING)
+    own, ring = _around(padded, spread(count, PROBED), _RING)
     middle = _median(np.sort(ring, axis=1))
     strays = np.abs(own - middle)
     # Equal shares of the samples, but finer at the bright end, which is rare and noisiest.

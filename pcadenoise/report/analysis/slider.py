@@ -131,10 +131,10 @@ class Slider:
 def _components_that_fit(analysis: Analysis) -> list[int]:
     """All; or else those at the edge of the noise and at the steps, and as many leading ones as there is room for."""
     full, length = analysis.run.basis.components.shape
-    room = BASIS_BYTES // (length * _basis_type(analysis.run).itemsize) if length <= LONGEST_PATCH else 0
+    most = BASIS_BYTES // (length * _basis_type(analysis.run).itemsize) if length <= LONGEST_PATCH else 0
     edge = range(analysis.suggested_k - AROUND_SUGGESTED + 1, analysis.suggested_k + AROUND_SUGGESTED + 1)
     wanted = dict.fromkeys([1, *edge, *(step.k for step in analysis.steps), *range(1, full + 1)])
-    return sorted([number for number in wanted if 1 <= number <= full][:room])
+    return sorted([number for number in wanted if 1 <= number <= full][:most])
 
 
 def _basis_type(run: Run) -> np.dtype[Any]:

@@ -45,11 +45,11 @@ def _points(chart: Chart, parts: list[Array], name: Callable[[int], str]) -> dic
     """As many points as fit, the outermost first, and where the chart's axes lie in its picture."""
     places = np.vstack([part[:, :2] for part in parts])
     unit = float(np.nanmax(np.abs(places)))  # so that any unit fits in single precision
-    names, room = [], POINT_BYTES[chart.name]
+    names, bytes_left = [], POINT_BYTES[chart.name]
     order = np.argsort(-np.hypot(*places.T), kind="stable")
     for index in order.tolist():
         shown = name(index)[:LONGEST_NAME]
-        if (room := room - _bytes(shown) - BYTES_PER_PLACE) < 0:
+        if (bytes_left := bytes_left - _bytes(shown) - BYTES_PER_PLACE) < 0:
             break
         names.append(shown)
     ax = chart.figure.axes[0]
