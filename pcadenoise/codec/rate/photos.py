@@ -12,7 +12,7 @@ from pcadenoise.core.moments import Moments
 
 PSNR = 40
 SPREAD_SHARE = 0.1  # of a channel's standard deviation: the most error that a dim or faint photo gets
-# Steps in 255ths of white, set so that a typical photo's SSIMULACRA 2 is a little above its quality from 50 to 90.
+# Steps in 255ths of white: qualities 50, 70 and 90 give a typical photo a SSIMULACRA 2 near 70, 80 and 90.
 QUALITIES, STEPS = (0, 25, 50, 70, 80, 90, 100), (70, 34, 18, 10, 6, 2.8, 0.8)
 INSTRUMENT_KEYS = {"imagej", "ome", "envi", "palette"}  # metadata of pictures whose numbers mean something
 FEW_VALUES = 32

@@ -14,7 +14,7 @@ from pcadenoise.core.arrays import Array, Shape
 # measure alone would give up fine detail and colour that people do see.
 COLOURS = (32, 22)
 CURVES = ((20, 16), (52, 16))  # flatter still: foliage and cloth looked soft beside AVIF's
-BIT_COST = 0.8  # likewise: cheaper bits keep more of a texture's energy
+BIT_COST = 0.7  # likewise: cheaper bits keep more of a texture's energy
 MASKING = 0.28  # an error's weight falls as this power of the variance around it
 QUIET = 0.02  # of white: texture with a smaller standard deviation hides nothing
 MEAN_WEIGHT = 0.45  # a weighted photo takes about the bytes of a plain one with so much of its contrast

@@ -12,10 +12,10 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import subkernel, uncounted_kernel
 
 # Tuned on photos, for the fewest bytes at equal PSNR.
-LEAST_WORTH = 1.0  # a smaller score does not lengthen the coded part of a patch
-SCAN_COST = float32(0.015)  # of each entry that is coded, even as zero, as a squared error
+LEAST_WORTH = 1.1  # a smaller score does not lengthen the coded part of a patch
+SCAN_COST = float32(0.024)  # of each entry that is coded, even as zero, as a squared error
 DEAD_ZONE = float32(0.7)  # a smaller neighbour is expected to become zero
-PATCH_PRICE = 0.48  # of a bit, as a squared error
+PATCH_PRICE = 0.52  # of a bit, as a squared error
 STEADY_PRICE = 0.95  # the same in signals and noise, where neighbours say less
 
 _SIZES = WORK  # after the search's rows: a leaf's expected magnitudes, with a margin of 2

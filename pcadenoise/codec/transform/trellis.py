@@ -38,7 +38,7 @@ WORK = _PATHS + STATES * _ROW
 
 # The encoder's tuning, on photos, for the fewest bytes at equal PSNR. A level's bits are taken to be
 # log2(1 + level / (SPREAD × (its neighbours' mean size + QUIET))).
-SPREAD, QUIET = float32(3.3), float32(0.08)
+SPREAD, QUIET = float32(3.3), float32(0.045)
 
 
 @subkernel
