@@ -47,12 +47,13 @@ class Shift:
         return np.clip(denoised - levels * (dark + bright), *limits)
 
 
-def lost_light(denoised: Array, noisy: Array, variances: Array) -> Array:
+def lost_light(denoised: Array, noisy: Array, variances: Array, width: int = 1) -> Array:
     """What gives `denoised` the local mean and the total of `noisy`.
 
     Smoothing before a curved inverse loses a little light. It is shared out by variance, so dark stays dark.
+    Noise in blotches needs means of a greater `width`, or they would bring it back.
     """
-    return _share_out(noisy - denoised, variances)
+    return _share_out(noisy - denoised, variances, width)
 
 
 def measured_levels(denoised: Array, noisy: Array, variances: Array) -> Array:
@@ -60,9 +61,9 @@ def measured_levels(denoised: Array, noisy: Array, variances: Array) -> Array:
     return np.sqrt(_share_out((noisy - denoised) ** 2, variances))
 
 
-def _share_out(values: Array, weights: Array) -> Array:
+def _share_out(values: Array, weights: Array, width: int = 1) -> Array:
     """`weights`, scaled smoothly so that their local sums and their total are those of `values`."""
-    tents = [_tents(length, MEAN_SPACING[values.ndim]) for length in values.shape]
+    tents = [_tents(length, width * MEAN_SPACING[values.ndim]) for length in values.shape]
     sums = [values, weights]
     del values  # a tile of a movie is large
     for axis, (gather, _) in enumerate(tents):

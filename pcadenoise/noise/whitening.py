@@ -9,6 +9,7 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.noise.means import Shift, lost_light, measured_levels
 from pcadenoise.noise.stabiliser import Stabiliser
 
+BLOTCH = 4  # noise that channels share has been through a camera, whose colour blotches are about this wide
 FURTHEST_MOVE = 10  # times the highest level: no noise is that large
 
 
@@ -68,7 +69,8 @@ class Whitening:
         values += noisy
         least, most = float(np.nanmin(noisy)), float(np.nanmax(noisy))
         values.clip(least, most, out=values)
-        values += lost_light(values, noisy, variances)
+        is_shared = self.mixing is not None and np.count_nonzero(self.mixing) > len(self.mixing)
+        values += lost_light(values, noisy, variances, BLOTCH if is_shared else 1)
         np.minimum(values, most, out=values)  # the brightest sample has the largest share
         if self.shift:
             values[...] = self.shift.removed_from(values, measured_levels(values, noisy, variances))
