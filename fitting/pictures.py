@@ -11,6 +11,7 @@ import numpy as np
 import skimage.data
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFilter
+from scipy.ndimage import gaussian_filter
 
 HELD_OUT = 6  # one scene in this many
 SAMPLES = ("astronaut", "chelsea", "coffee", "immunohistochemistry", "rocket", "coins", "page")
@@ -117,10 +118,13 @@ def _pattern(photo: np.ndarray, random: Generator) -> np.ndarray:
     for _ in range(random.integers(1, 4)):
         is_regular = random.random() < 0.4
         step = np.pi / random.integers(1, 6) * random.integers(0, 2, 2) if is_regular else random.uniform(-3, 3, 2)
-        bend = random.choice([0, random.random()]) * np.sin(places @ random.normal(0, 0.08, 2))
+        bend = random.choice([0, random.uniform(0, 2)]) * np.sin(places @ random.normal(0, 0.1, 2))
         waves.append(np.cos(places @ step + bend + 0.1))
     weave = (np.prod(waves, axis=0) if random.random() < 0.5 else np.mean(waves, axis=0))[..., None]
-    ground = photo if random.random() < 0.6 else np.full_like(photo, 128)
+    if random.random() < 0.4:  # a second weave across the first
+        weave = weave + random.random() * np.cos(places @ random.uniform(-3, 3, 2))[..., None]
+    shading = (gaussian_filter(photo, (8, 8, 0), truncate=2) - 128) * random.choice([0, random.random()])
+    ground = photo if random.random() < 0.4 else 128 + shading
     if random.random() < 0.3:
         ground, weave = np.full_like(photo, 128), np.sign(weave + ground / 128 - 1)
     return np.clip(ground + weave * log_uniform(random, 8, 140), 0, 255).astype(np.float32)

@@ -36,7 +36,7 @@ SURE = 0.9  # a mean is moved only on such odds, since people measure from it
 def estimate(data: Tiled) -> NoiseModel:
     """The model of the noise in `data`."""
     windows = sample_windows(data)
-    peak = Summary.of(windows).peak
+    peak = Summary.of(windows).span
     if peak and not NARROWEST < peak < WIDEST:
         raise PcaDenoiseError(f"values that span {peak:.0e} are too extreme to measure noise in; use another unit")
     *space, channels = windows.shape[1:]

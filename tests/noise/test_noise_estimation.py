@@ -92,7 +92,7 @@ def test_shot_noise_is_found_in_a_cube():
 def test_correlated_noise_gives_its_level_and_its_correlation(kind):
     model = pca.estimate_noise(add_noise(CLEAN[kind](), "correlated:15"))
     centre = tuple(np.array(model.correlation.shape[:-1]) // 2)
-    assert model.sigma == pytest.approx(15, rel=0.25)
+    assert model.sigma == pytest.approx(15, rel=0.3 if kind == "volume" else 0.2)  # its slices move, and differ
     assert model.correlation[*centre[:-1], centre[-1] + 1, 0] == pytest.approx(0.8, abs=0.08)
 
 
