@@ -51,13 +51,19 @@ def _start(context: Any, builder: Any, kind: Any, array: Any) -> Any:
     return flat._getvalue()
 
 
-def _chooser(comparison: str) -> Callable[..., int]:
-    """`min` or `max` of two integers. numba compiles its own anew for each pair of types, and for each literal."""
+def _chooser(comparison: str) -> Callable[..., Any]:
+    """`min` or `max` of two integers, or in float32. numba compiles its own anew for each type and literal."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.icmp_signed(comparison, *arguments), *arguments)
+    def choose(_: Any, one: Any, other: Any) -> Any:
+        kind = types.float32 if isinstance(one, types.Float) else types.int64
 
-    return intrinsic(lambda _, one, other: (types.int64(types.int64, types.int64), emit))
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            compare = builder.icmp_signed if kind is types.int64 else builder.fcmp_ordered
+            return builder.select(compare(comparison, *arguments), *arguments)
+
+        return kind(kind, kind), emit
+
+    return intrinsic(choose)
 
 
 least, greatest = _chooser("<"), _chooser(">")

@@ -8,19 +8,23 @@ import functools
 import gc
 import logging
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import CodeType
 from typing import Any, TypeVar, cast, overload
 
 import llvmlite.binding
 import numba
-from numba import extending
+from numba import extending, types
 from numba.core import codegen, compiler, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SETTINGS: Any = numba.config  # from the NUMBA_ environment variables
 CHECKS_BOUNDS = bool(_SETTINGS.BOUNDSCHECK)
+_COMPACT: set[Callable[..., Any]] = set()
+_SIGNATURES: dict[tuple[Any, ...], Any] = {}
 
 
 class _Library(codegen.JITCodeLibrary):
@@ -28,6 +32,9 @@ class _Library(codegen.JITCodeLibrary):
 
     def _optimize_functions(self: Any, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if self.is_compact and not function.is_declaration:
+                function.add_function_attribute("optsize")
 
 
 class _InnerLibrary(_Library):
@@ -41,13 +48,44 @@ class _InnerLibrary(_Library):
                     function.linkage = linkage
 
 
+@contextmanager
+def _remembering_operators(context: Any) -> Iterator[None]:
+    """numba types each `a + b` anew, several times, and tries its rules for arrays first."""
+    resolve = context.resolve_function_type
+
+    def remembering(function: Any, arguments: Any, keywords: Any) -> Any:
+        is_operator = getattr(getattr(function, "typing_key", None), "__module__", None) == "_operator"
+        if not is_operator or keywords or not all(isinstance(each, types.Number | types.Boolean) for each in arguments):
+            return resolve(function, arguments, keywords)
+        if (key := (function, *arguments)) not in _SIGNATURES:
+            _SIGNATURES[key] = resolve(function, arguments, keywords)
+        return _SIGNATURES[key]
+
+    context.resolve_function_type = remembering
+    try:
+        yield
+    finally:
+        context.resolve_function_type = resolve
+
+
 class _Compiler(compiler.Compiler):
     library_class: Any = _Library
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        self.state.library.is_compact = function in _COMPACT
+        self.has_closures = any(isinstance(each, CodeType) for each in function.__code__.co_consts)
+        with _remembering_operators(self.state.typingctx):
+            return super().compile_extra(function)
+
+    def define_pipelines(self) -> Any:
+        """Without the passes for expressions on whole arrays and, if it has none, for inner functions."""
+        idle = {"NopythonRewrites"} | (set() if self.has_closures else {"InlineClosureLikes"})
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [entry for entry in manager.passes if entry[0].__name__ not in idle]
+        manager.finalize()
+        return [manager]
 
 
 class _InnerCompiler(_Compiler):
@@ -81,6 +119,12 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
 def uncounted_kernel(function: Function) -> Function:
     """A kernel that allocates nothing. It keeps no reference counts, which cost more than the sums on a small array."""
     return kernel(**_UNCOUNTED)(function)
+
+
+def compact(function: Function) -> Function:
+    """Below `uncounted_kernel` or `subkernel`: its loops gain nothing from unrolling, so it is compiled for size."""
+    _COMPACT.add(function)
+    return function
 
 
 def has_wide_registers() -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pcadenoise.codec.entropy.vectors import FRACTION_BITS, SYMBOLS, TOTAL_BITS, favour, find_symbol
 from pcadenoise.codec.pointers import Pointer, bit_length, greatest, least
 from pcadenoise.codec.transform.casts import int64, uint64
-from pcadenoise.core.compiled import inlined, subkernel
+from pcadenoise.core.compiled import compact, inlined, subkernel
 
 LOW, RANGE, POSITION, END, LEAN = range(
     5
@@ -49,6 +49,7 @@ def code_symbol(coder: Coder, network: int, variant: int, output: int, symbol: i
 
 
 @subkernel
+@compact
 def code_bits(coder: Coder, count: int, value: int) -> int:
     """The low `count` bits of `value`, highest first, each as likely 0 as 1."""
     registers, coded = coder.registers, 0

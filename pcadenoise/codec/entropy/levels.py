@@ -34,7 +34,7 @@ from pcadenoise.codec.entropy.features import (
 from pcadenoise.codec.entropy.vectors import SYMBOLS, correct, correction, evaluate
 from pcadenoise.codec.pointers import Pointer, bit_length, least
 from pcadenoise.codec.transform.casts import int64
-from pcadenoise.core.compiled import inlined, subkernel
+from pcadenoise.core.compiled import compact, inlined, subkernel
 
 RECENT, UNEVENNESS = BANDS, BANDS + 1  # the last entries of `Memory.means`
 INDEX_BITS = 25
@@ -81,6 +81,7 @@ def logarithm(mean: int) -> int:
 
 
 @subkernel
+@compact
 def code_magnitudes(coder: Coder, memory: Memory, run: Run, levels: Pointer) -> int:
     """Sets `seen` and `nonzeros`, and returns how many of those there are."""
     seen, _, nonzeros, maps, means, scan, lookup, width, kind, planes = memory
@@ -161,6 +162,7 @@ def code_magnitudes(coder: Coder, memory: Memory, run: Run, levels: Pointer) -> 
 
 
 @subkernel
+@compact
 def code_signs(coder: Coder, memory: Memory, run: Run, found: int, levels: Pointer) -> None:
     """Edges and ramps leave patterns in the signs of neighbouring scores. Sets `levels`."""
     seen, signs, nonzeros, maps, _, scan, _, width, kind, _ = memory

@@ -131,7 +131,7 @@ def _blank_history(geometry: Geometry) -> tuple[int, Array, Array, Array]:
 
 def _aligned(values: Array) -> Array:
     """A copy that starts a line of the cache, so that no vector straddles two."""
-    room = np.empty(values.nbytes + 64, np.uint8)
-    copy = room[-room.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
+    scratch = np.empty(values.nbytes + 64, np.uint8)
+    copy = scratch[-scratch.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
     copy[...] = values
     return copy

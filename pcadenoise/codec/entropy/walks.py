@@ -8,10 +8,11 @@ from pcadenoise.codec.pointers import Pointer, bit_length, greatest, least, poin
 from pcadenoise.codec.transform.casts import int64
 from pcadenoise.codec.transform.geometry import LEAF, PIECE, SPLIT_COLUMNS, SPLIT_ROWS, halves, pack, unpack
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.compiled import subkernel, uncounted_kernel
+from pcadenoise.core.compiled import compact, subkernel, uncounted_kernel
 
 
 @uncounted_kernel
+@compact
 def code_plane(arrays: tuple[Array, ...], kind: int, planes: int, axes: Shape) -> int:
     """The levels of an untransformed plane, or a tree and each leaf's first `counts` levels.
 
@@ -109,6 +110,7 @@ def code_plane(arrays: tuple[Array, ...], kind: int, planes: int, axes: Shape) -
 
 
 @subkernel
+@compact
 def _patch_at(cells: Pointer, first_cell: int, first: int, place: tuple[int, int], grid: Shape) -> tuple[int, int]:
     """The patch that holds a place, as a `Run` has it, and the place's cell."""
     (row, column), (finest_rows, finest_columns, width) = place, grid
@@ -119,6 +121,7 @@ def _patch_at(cells: Pointer, first_cell: int, first: int, place: tuple[int, int
 
 
 @subkernel
+@compact
 def _describe(cell: int, first_entry: int, orders: int) -> tuple[int, int, int, int]:
     """A neighbour's relative shape, the shares of it that are coded and not zero, and the activity at its mean."""
     taller, wider = (cell >> 4 & 15) - (orders >> 4), (cell & 15) - (orders & 15)
@@ -127,6 +130,7 @@ def _describe(cell: int, first_entry: int, orders: int) -> tuple[int, int, int, 
 
 
 @subkernel
+@compact
 def _ask(coder: Coder, network: int, features: Shape, stage: int, answer: int) -> int:
     """A first question about a node has stage 0, and any second one says by its stage what is known."""
     return code_symbol(coder, network, least(stage, 1), evaluate(coder.networks, network, (*features, stage)), answer)

@@ -43,9 +43,9 @@ def code_planes(stream: Stream, predictor: Predictor, planes: Array, weights: Ar
     neighbours = np.array([down * width + along for down, along in NEIGHBOURS])
     for index in range(len(planes)):
         tables, settings = predictor.for_kernel(index, weights[index], limits[index])
-        room = neighbours, np.full(2 * (LARGEST_SAMPLE + 1), -2 * REACH), np.zeros(_KINDS + 20, np.int64)
+        scratch = neighbours, np.full(2 * (LARGEST_SAMPLE + 1), -2 * REACH), np.zeros(_KINDS + 20, np.int64)
         with stream.coder(height * width) as coder:
-            _code_plane((*coder, planes, *tables, errors, *model, *room, LOOKUP), settings)
+            _code_plane((*coder, planes, *tables, errors, *model, *scratch, LOOKUP), settings)
 
 
 @functools.cache

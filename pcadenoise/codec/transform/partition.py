@@ -84,7 +84,7 @@ def _leaf_bits(margined: Array, geometry: Geometry, trial: Trial, weighting: Wei
                     scale /= weighting.steps(pack(tops[:, None], lefts, row_order, column_order))
                 scales[row_order, column_order] = scale
     band = max(1, STRIP // columns.padded >> rows.root) << rows.root if count == 1 else rows.padded << rows.root
-    room = np.empty(2 * columns.padded, np.float32)
+    scratch = np.empty(2 * columns.padded, np.float32)
     for top in range(0, rows.padded, band):
         strip = margined[:, top : top + band + 2 * rows.lap]
         for column_order in sorted({orders[1] for orders in scales}):
@@ -101,7 +101,7 @@ def _leaf_bits(margined: Array, geometry: Geometry, trial: Trial, weighting: Wei
                 scores = down @ _windows(half_done, 1, row_order, rows.lap) if row_order else half_done * down
                 entries = scales[row_order, column_order][:, top >> row_order : top + band >> row_order].reshape(-1)
                 _turn_into_bits(
-                    (entries, scores.reshape(-1), room), len(entries), windows.shape[2], len(down), len(across)
+                    (entries, scores.reshape(-1), scratch), len(entries), windows.shape[2], len(down), len(across)
                 )
     return scales
 
@@ -120,18 +120,18 @@ def _windows(whole: Array, axis: int, order: int, lap: int) -> Array:
 @uncounted_kernel
 def _turn_into_bits(arrays: tuple[Array, ...], count: int, in_row: int, height: int, width: int) -> None:
     """Turn each of `count` patches' entries from the factor on its scores into their cost."""
-    (entries, scores, room), length = pointers(arrays), in_row * width
+    (entries, scores, scratch), length = pointers(arrays), in_row * width
     for first in range(0, count, in_row):
         for patch in range(in_row):
             for column in range(patch * width, patch * width + width):
-                room[column], room[length + column] = SLOPE * entries[first + patch], 0
+                scratch[column], scratch[length + column] = SLOPE * entries[first + patch], 0
         for start in range(first * height * width, (first + in_row) * height * width, length):
             for column in range(length):
-                room[length + column] += rough_log2(float32(1) + room[column] * abs(scores[start + column]))
+                scratch[length + column] += rough_log2(float32(1) + scratch[column] * abs(scores[start + column]))
         for patch in range(in_row):
             total = PATCH_BITS
             for column in range(patch * width, patch * width + width):
-                total += room[length + column]
+                total += scratch[length + column]
             entries[first + patch] = total
 
 

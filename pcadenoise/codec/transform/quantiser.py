@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcadenoise.codec.pointers import Pointer, pointer
+from pcadenoise.codec.pointers import Pointer, greatest, least, pointer
 from pcadenoise.codec.transform.casts import float32
 from pcadenoise.codec.transform.geometry import LARGEST_PATCH, PIECE
 from pcadenoise.codec.transform.trellis import NEIGHBOURS, SCORES, WORK, search
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.compiled import subkernel, uncounted_kernel
+from pcadenoise.core.compiled import compact, subkernel, uncounted_kernel
 
 # Tuned on photos, for the fewest bytes at equal PSNR.
 LEAST_WORTH = 1.1  # a smaller score does not lengthen the coded part of a patch
@@ -24,7 +24,7 @@ _SIZES = WORK  # after the search's rows: a leaf's expected magnitudes, with a m
 class Source(NamedTuple):
     """A plane's scores, to be multiplied by `scale` and quantised."""
 
-    arrays: tuple[Array, ...]  # the scores, leaf by leaf and row by row; where each node's start; room to work in
+    arrays: tuple[Array, ...]  # the scores, leaf by leaf and row by row; where each node's start; scratch space
     scale: float
     price: float
 
@@ -36,6 +36,7 @@ class Source(NamedTuple):
 
 
 @subkernel
+@compact
 def quantise_leaf(
     source: tuple[Pointer, int, float, float, Pointer],
     mean: float,
@@ -45,9 +46,9 @@ def quantise_leaf(
 ) -> int:
     """Set a leaf's `levels`, after taking `mean` from its first score. Returns how many are coded."""
     (scores, first, scale, price, work), (places, scan_start, count, width) = source, scan
-    stride, least = width + 2, float32(LEAST_WORTH) / scale
+    stride, lowest = width + 2, float32(LEAST_WORTH) / scale
     for entry in range(2 * (scan_start + count - 1), 2 * scan_start, -2):
-        if abs(scores[first + places[entry] * width + places[entry + 1]]) >= least:
+        if abs(scores[first + places[entry] * width + places[entry + 1]]) >= lowest:
             break
         count -= 1
     origin = _SIZES + 2 * stride + 2
@@ -55,7 +56,9 @@ def quantise_leaf(
         down, along = places[2 * (scan_start + index)], places[2 * (scan_start + index) + 1]
         score = scores[first + down * width + along] * scale - (float32(0) if index else mean)
         work[SCORES + index] = score
-        work[origin + down * stride + along] = min(abs(score), max(float32(0), (abs(score) - DEAD_ZONE) * float32(2)))
+        work[origin + down * stride + along] = least(
+            abs(score), greatest(float32(0), (abs(score) - DEAD_ZONE) * float32(2))
+        )
     for index in range(count):
         # Neighbours on all sides count: a level changes what later ones cost, too.
         at = origin + places[2 * (scan_start + index)] * stride + places[2 * (scan_start + index) + 1]
@@ -84,10 +87,11 @@ def quantise_untransformed(scores: Array, price: float) -> Array:
 
 
 @uncounted_kernel
-def _search_rows(scores: Array, neighbours: Array, price: float, room: Array, levels: Array) -> None:
-    start, width, work = 0, scores.shape[1], pointer(room)
+@compact
+def _search_rows(scores: Array, neighbours: Array, price: float, scratch: Array, levels: Array) -> None:
+    start, width, work = 0, scores.shape[1], pointer(scratch)
     while start < scores.size:
-        count = min(PIECE, width - start % width)
+        count = least(PIECE, width - start % width)
         for index in range(count):
             work[SCORES + index] = pointer(scores)[start + index]
             work[NEIGHBOURS + index] = pointer(neighbours)[start + index]

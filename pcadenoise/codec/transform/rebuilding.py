@@ -13,7 +13,7 @@ from pcadenoise.codec.transform.geometry import LARGEST_PATCH, SPLIT_ROWS, Geome
 from pcadenoise.codec.transform.quantiser import Source, quantise_leaf
 from pcadenoise.codec.transform.vectors import LANES, add_multiple, fill
 from pcadenoise.core.arrays import Array, Shape
-from pcadenoise.core.compiled import uncounted_kernel
+from pcadenoise.core.compiled import compact, uncounted_kernel
 
 FULL_GAIN = 8  # the share of the neighbours' mean that predicts a patch's mean is given in eighths
 
@@ -34,6 +34,7 @@ def rebuild(
 
 
 @uncounted_kernel
+@compact
 def _rebuild(arrays: tuple[Array, ...], lengths: Shape, share: float, source: Source | None) -> None:
     scan, scan_starts, rows, columns, lines, levels, tree, counts, steps, plane = pointers(arrays)
     (nodes, stride, row_length, column_length, column_orders), start = lengths, int64(0)
@@ -81,6 +82,7 @@ def _rebuild(arrays: tuple[Array, ...], lengths: Shape, share: float, source: So
 
 
 @uncounted_kernel
+@compact
 def _undo_lapping(arrays: tuple[Array, ...], nodes: int, axes: Shape) -> None:
     """Move the samples on both sides of each border by the lapping times their differences across it.
 

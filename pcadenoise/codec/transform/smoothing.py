@@ -5,7 +5,7 @@ Clipping keeps edges, and least squares in the encoder finds the weights that br
 
 import numpy as np
 
-from pcadenoise.codec.pointers import pointer
+from pcadenoise.codec.pointers import greatest, least, pointer
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import uncounted_kernel
 
@@ -59,6 +59,6 @@ def _add_taps(margined: Array, weights: Array, stride: int, target: Array) -> No
             for column in range(width if tight or loose else 0):
                 centre = source[first + column]
                 one, other = source[first + column + offset] - centre, source[first + column - offset] - centre
-                small = min(max(one, -TIGHT), TIGHT) + min(max(other, -TIGHT), TIGHT)
-                large = min(max(one, -LOOSE), LOOSE) + min(max(other, -LOOSE), LOOSE)
+                small = least(greatest(one, -TIGHT), TIGHT) + least(greatest(other, -TIGHT), TIGHT)
+                large = least(greatest(one, -LOOSE), LOOSE) + least(greatest(other, -LOOSE), LOOSE)
                 sums[row * width + column] += tight * small + loose * large

@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from pcadenoise.codec.pointers import Pointer, greatest, intrinsic, repeated, shuffled, vector_at
+from pcadenoise.codec.pointers import Pointer, greatest, intrinsic, least, repeated, shuffled, vector_at
 from pcadenoise.codec.transform.casts import float32, int64
 from pcadenoise.codec.transform.geometry import LARGEST_PATCH
 from pcadenoise.codec.transform.vectors import rough_log2
@@ -51,28 +51,28 @@ def search(work: Pointer, count: int, price: float, scan_cost: float, levels: Po
     for index in range(count):
         size, slope = abs(work[SCORES + index]), one / (SPREAD * (work[NEIGHBOURS + index] + QUIET))
         # Zero's error is capped, where zero is out of the question, so that huge scores do not drown the sums.
-        zero_miss = min(size, float32(8))
+        zero_miss = least(size, float32(8))
         for option in range(4):  # a quantiser's nearest index that is not zero: even, then odd
             odd, parity = float32(option >> 1), float32(option & 1)
-            pair = np.floor((max(one, np.floor((size + odd) * half)) + one - parity) * half)
+            pair = np.floor((greatest(one, np.floor((size + odd) * half)) + one - parity) * half)
             level = (pair + pair + parity) * float32(2) - odd
             cost = (size - level) * (size - level) - zero_miss * zero_miss + price * rough_log2(one + level * slope)
             work[_COSTS + option * _ROW + index] = cost
     for state in range(STATES):
         work[_PATHS + state] = UNREACHED if state else float32(0)
-    least, used = float32(0), 0
+    lowest, used = float32(0), 0
     for index in range(count):
         ending, levels[start + index] = _advance(work, index, scan_cost)  # until the levels are known
-        used, least = index + 1 if ending < least else used, min(ending, least)
-    way, least = 0, UNREACHED  # twice the state, plus the parity of the index that leaves it
+        used, lowest = index + 1 if ending < lowest else used, least(ending, lowest)
+    way, lowest = 0, UNREACHED  # twice the state, plus the parity of the index that leaves it
     for other in range(2 * STATES * (used > 0)):
         cost = work[_PATHS + STATES * (used - 1) + (other >> 1)] + work[_COSTS + (other & 3) * _ROW + used - 1]
-        way, least = other if cost < least else way, min(cost, least)
+        way, lowest = other if cost < lowest else way, least(cost, lowest)
     for index in range(used, count):
         levels[start + index] = 0
     for index in range(used - 1, -1, -1):
         score, odd_state, is_odd = work[SCORES + index], way >> 1 & 1, way & 1
-        lower = greatest(1, int64(min((abs(score) + float32(odd_state)) * half, float32(LARGEST_INDEX))))
+        lower = greatest(1, int64(least((abs(score) + float32(odd_state)) * half, float32(LARGEST_INDEX))))
         is_kept = is_odd | (index == used - 1) | (work[_COSTS + 2 * odd_state * _ROW + index] < 0)
         levels[start + index] = (2 * (lower + (lower + is_odd & 1)) - odd_state) * is_kept * (1 - 2 * (score < 0))
         is_odd = levels[start + greatest(index - 1, 0)] >> (way >> 1) & 1
