@@ -30,11 +30,16 @@ _SIGNATURES: dict[tuple[Any, ...], Any] = {}
 class _Library(codegen.JITCodeLibrary):
     """Code without reference counts. numba's first round of optimisation, which prepares to prune those, is spared."""
 
+    is_compact = False
+
     def _optimize_functions(self: Any, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
             if self.is_compact and not function.is_declaration:
-                function.add_function_attribute("optsize")
+                function.attributes.add("optsize")
+        super().add_ir_module(module)
 
 
 class _InnerLibrary(_Library):
