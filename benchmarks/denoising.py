@@ -1,9 +1,11 @@
 """Denoising quality and speed beside BM3D and non-local means, which are told the noise level.
 
-python benchmarks/denoising.py [FOLDER]    # PNG pictures; by default, samples of scikit-image
+    python benchmarks/denoising.py [FOLDER] [--whole] [--no-peers]
+
+To time the kernels as a processor with AVX2 runs them, set NUMBA_CPU_NAME=haswell and NUMBA_CPU_FEATURES="".
 """
 
-import sys
+import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -15,7 +17,7 @@ from skimage.restoration import denoise_nl_means
 
 import pcadenoise as pca
 
-SAMPLES = ("camera", "brick", "coins", "astronaut", "coffee", "chelsea")
+SAMPLES = ("camera", "moon", "hubble_deep_field", "retina")  # none of which the blends were fitted on
 PRESETS = ("fast", "default", "best")
 SIGMA = 25
 SIDE = 320  # pictures are cropped to this, or BM3D alone would take many minutes
@@ -36,10 +38,12 @@ def centre(picture: np.ndarray) -> np.ndarray:
     return picture[top : top + SIDE, left : left + SIDE]
 
 
-def picture_methods(is_colour: bool) -> dict[str, Method]:
+def picture_methods(is_colour: bool, with_peers: bool) -> dict[str, Method]:
     methods: dict[str, Method] = {preset: partial(pca.denoise, sigma=SIGMA, preset=preset) for preset in PRESETS}
     methods["default, sigma not given"] = pca.denoise
     methods["`-k auto`"] = partial(pca.denoise, k="auto")
+    if not with_peers:
+        return methods
     methods["scikit-image non-local means"] = partial(
         denoise_nl_means,
         patch_size=5,
@@ -61,10 +65,10 @@ def picture_methods(is_colour: bool) -> dict[str, Method]:
     return methods
 
 
-def picture_rows(cleans: list[np.ndarray]) -> Iterator[list[str]]:
+def picture_rows(cleans: list[np.ndarray], with_peers: bool) -> Iterator[list[str]]:
     noisy = [with_noise(clean, SIGMA) for clean in cleans]
     megapixels = sum(clean.shape[0] * clean.shape[1] for clean in cleans) / 1e6
-    for name, method in picture_methods(cleans[0].ndim == 3).items():
+    for name, method in picture_methods(cleans[0].ndim == 3, with_peers).items():
         method(noisy[0][:64, :64])  # compiling and imports are not timed
         results, seconds = timed(lambda method=method: list(map(method, noisy)))
         quality = np.mean([psnr(clean, np.clip(result, 0, 255)) for clean, result in zip(cleans, results, strict=True)])
@@ -113,11 +117,18 @@ def other_rows(picture: np.ndarray) -> Iterator[list[str]]:
 
 
 def main() -> None:
-    cleans = [centre(picture) for picture in pictures(Path(sys.argv[1]) if sys.argv[1:] else None, SAMPLES).values()]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, nargs="?", help="PNG pictures; by default, samples of scikit-image")
+    parser.add_argument("--whole", action="store_true", help=f"do not crop the pictures to {SIDE}×{SIDE}")
+    parser.add_argument("--no-peers", dest="peers", action="store_false")
+    options = parser.parse_args()
+    cleans = [each if options.whole else centre(each) for each in pictures(options.folder, SAMPLES).values()]
     grey, colour = [one for one in cleans if one.ndim == 2], [one[..., :3] for one in cleans if one.ndim == 3]
     for kind, chosen in (("Grey", grey), ("Colour", colour)):
         if chosen:
-            print_table([f"{kind}, sigma {SIGMA}", "PSNR (dB)", "Seconds a megapixel"], picture_rows(chosen))
+            print_table(
+                [f"{kind}, sigma {SIGMA}", "PSNR (dB)", "Seconds a megapixel"], picture_rows(chosen, options.peers)
+            )
     header = ["Noise a tenth of the range, not given", "PSNR (dB)", "The usual method", "Seconds a million samples"]
     print_table(header, other_rows((colour or grey)[0]))
 

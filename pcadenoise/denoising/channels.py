@@ -26,17 +26,20 @@ ODDNESS = 4.0  # deviations by which a spectrum's remainder must exceed the nois
 class Rotate:
     """Estimate the principal components of the channels' detail: for a photo, brightness and two kinds of colour.
 
-    Correlated noise ties each channel to a spectrum of its own, so then the channels are taken as they come.
+    Correlated noise ties each channel to a spectrum of its own, so then the channels are taken as they come. Each
+    keeps its total, which skewed noise such as sparse counts would otherwise move by a few percent.
     """
 
     estimator: Estimator
 
     def __call__(self, noisy: Planes) -> Floats:
-        if len(noisy) == 1 or noisy.correlation is not None:
-            return self.estimator(noisy)
         rows = noisy.samples.reshape(len(noisy), -1)
-        components = detail_components(noisy.samples)
-        return (components.T @ _estimate(self.estimator, components @ rows, noisy)).reshape(noisy.samples.shape)
+        if len(noisy) == 1 or noisy.correlation is not None:
+            estimate = self.estimator(noisy).reshape(rows.shape)
+        else:
+            components = detail_components(noisy.samples)
+            estimate = components.T @ _estimate(self.estimator, components @ rows, noisy)
+        return (estimate + (rows - estimate).mean(axis=1, keepdims=True)).reshape(noisy.samples.shape)
 
 
 @dataclass(frozen=True)

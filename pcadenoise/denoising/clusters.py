@@ -66,7 +66,7 @@ def find_clusters(guide: Floats, patch: Shape, size: int, region: Shape, tiling:
     return Groups(starts, np.append(0, ends[np.diff(ends, prepend=0) > 0]))
 
 
-@lru_cache
+@lru_cache(maxsize=32)
 def _cut_regions(space: Shape, patch: Shape, region: Shape, tiling: int, step: int) -> _Regions:
     missing = 3 - len(space)
     offsets, spans = [np.zeros(1, np.intp)] * missing, [[(0, 1)]] * missing

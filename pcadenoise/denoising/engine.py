@@ -1,4 +1,4 @@
-"""The door to the estimators: a block goes in as planes, and comes back as a block."""
+"""A recipe's tiles, and the way from a block to an estimator's planes and back."""
 
 import math
 from dataclasses import dataclass

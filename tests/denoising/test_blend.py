@@ -95,6 +95,12 @@ def test_means_hold(photo, preset):
     assert np.abs(removed.reshape(4, 32, 4, 32, 3).mean(axis=(1, 3))).max() < 0.08 * 25
 
 
+@pytest.mark.parametrize("shape", [(96, 96), (12, 40, 40)])
+def test_sparse_counts_keep_their_total_though_sigma_is_given(shape):
+    counts = np.random.default_rng(2).poisson(0.15, shape).astype(float)
+    assert pca.denoise(counts, sigma=0.4, preset="fast").sum() == pytest.approx(counts.sum(), rel=1e-3)
+
+
 @every_preset
 @pytest.mark.parametrize(("width", "peak"), [(0.01, 20), (1, 10), (2, 6)])
 def test_a_lone_spot_keeps_its_place_and_light(preset, width, peak):

@@ -37,9 +37,9 @@ def test_a_presets_recipe_is_the_preset(photo, preset):
 def test_any_function_of_planes_is_a_recipe():
     noisy = normal(300, 1)
     smooth = pca.denoise(
-        noisy, sigma=1, channel_axis=-1, preset=lambda planes: ndimage.uniform_filter1d(planes.samples, 9)
+        noisy, sigma=1, channel_axis=-1, preset=lambda planes: ndimage.uniform_filter1d(planes.samples, 9, mode="wrap")
     )
-    np.testing.assert_allclose(smooth, ndimage.uniform_filter1d(noisy, 9, axis=0), atol=1e-5)
+    np.testing.assert_allclose(smooth, ndimage.uniform_filter1d(noisy, 9, axis=0, mode="wrap"), atol=1e-5)
 
 
 @pytest.mark.parametrize(
