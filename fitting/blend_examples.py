@@ -18,10 +18,10 @@ from pcadenoise.noise.estimate import estimate
 
 SIDE = 160
 MEAN_WIDTH = 10  # pixels
-JPEG_SHARE = 0.6  # of a clean JPEG's error is aimed at: a finished photo should change no more than it must
+JPEG_SHARE = 0.75  # of a clean JPEG's error is aimed at: a finished photo should change no more than it must
 REAL_KINDS = {  # and how often each is drawn
-    **{"phone": 0.14, "developed": 0.08, "camera": 0.2, "coloured": 0.1},
-    **{"wide-field": 0.08, "scanning": 0.12, "ct": 0.1, "clean": 0.08, "jpeg": 0.1},
+    **{"phone": 0.12, "developed": 0.06, "camera": 0.32, "coloured": 0.08},
+    **{"wide-field": 0.08, "scanning": 0.13, "ct": 0.07, "clean": 0.07, "jpeg": 0.07},
 }
 
 
@@ -64,7 +64,9 @@ def real_examples(folder: Path, random: Generator, held_out: bool = False) -> It
         noise *= JPEG_SHARE if kind == "jpeg" else 1
         noisy = model.whiten(pair.noisy)
         clean = noisy - noise + blur(noise, MEAN_WIDTH)  # the local mean is the noise model's to restore
-        noisy, clean = (np.ascontiguousarray(np.moveaxis(each, -1, 0), np.float32) for each in (noisy, clean))
+        # Real cameras' noise reduction hides more noise from the estimate than the simulated one does.
+        hidden = random.uniform(1, 1.4) if kind == "camera" else 1
+        noisy, clean = (np.ascontiguousarray(np.moveaxis(each * hidden, -1, 0), np.float32) for each in (noisy, clean))
         sigmas = np.linalg.norm(np.linalg.inv(mixing) * model.sigmas, axis=1)
         yield Example(Planes(noisy, **correlations(model, pair.noisy)), clean, sigmas, kind)
 
@@ -73,7 +75,7 @@ def _any_scene(scenes: Scenes, random: Generator) -> np.ndarray:
     """What `Scenes` draws, leaning to detail, where most of the error lies; and some things that photos seldom hold."""
     scene = max((scenes.draw(random, SIDE) for _ in range(random.choice([1, 3]))), key=_detail)
     if random.random() < 0.3:  # faint grain, as a scan has
-        scene = scene + blur(normal(random, (SIDE, SIDE, 1)), random.uniform(0.3, 0.8)) * random.uniform(1, 5)
+        scene = np.abs(scene + blur(normal(random, (SIDE, SIDE, 1)), random.uniform(0.3, 0.8)) * random.uniform(1, 5))
     kinds: list[Callable[[np.ndarray, Generator], np.ndarray]] = [lambda same, _: same, _woven, _starry, _specimen]
     return kinds[random.choice(len(kinds), p=[0.9, 0.04, 0.03, 0.03])](scene, random).astype(np.float32)
 
