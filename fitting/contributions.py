@@ -42,8 +42,8 @@ def name(step: object) -> str:
         return ", ".join(map(name, step.passes))
     if isinstance(step, Coarse):
         return f"Coarse({name(step.estimator)})"
-    if hasattr(step, "estimator"):
-        return name(step.estimator)
+    if inner := getattr(step, "estimator", getattr(step, "first", None)):
+        return name(inner)
     return type(step).__name__
 
 

@@ -23,10 +23,8 @@ from pcadenoise.denoising.passes import Passes
 from pcadenoise.denoising.picture_presets import picture_passes
 
 # The channels of the hidden layers, and which of them work at a quarter of the picture's size.
-SHAPES = {
-    "fast": ([32, 32, 48, 48, 32, 32], (2, 5)),
-    "default": ([48, 48, 64, 64, 64, 48, 48], (2, 6)),
-}
+SMALL = [32, 32, 48, 48, 32, 32], (2, 5)
+LARGE = [48, 48, 64, 64, 64, 48, 48], (2, 6)
 BATCH, CROP = 6, 40  # in positions of 2×2 samples
 LEAST_ERROR = 0.08  # of the noise's variance, added to a picture's error so that flat ones do not outweigh all others
 HELD_OUT_PLANES = 300
@@ -110,9 +108,8 @@ def main() -> None:
     held_out = gather(examples(options.folder, random, True), options.preset, HELD_OUT_PLANES)
     planes = gather(examples(options.folder, random), options.preset, options.planes)
     print(f"Simulated in {time.process_time() - started:.0f} s", flush=True)
-    network = (
-        BlendNetwork.load(WEIGHTS / f"{options.start}.npz") if options.start else BlendNetwork(*SHAPES[options.preset])
-    )
+    shape = SMALL if options.preset == "fast" else LARGE
+    network = BlendNetwork.load(WEIGHTS / f"{options.start}.npz") if options.start else BlendNetwork(*shape)
     fit(network, planes, options.steps, options.rate, random)
     path = WEIGHTS / f"{options.noise}_{options.preset}.npz"
     network.save(path)

@@ -8,7 +8,7 @@ The names here make a recipe, which `denoise` takes as `preset=`. The modules, f
 - `stationary`, `sound`, `sources`, on `windows`: signals in white noise, in coloured noise, and of many channels.
 - `blending`, `network`, `convolution`: the fitted blend, whose numbers are in `weights/`.
 - `neighbours`, `clusters`, `filters`, `group_noise`: grouping patches and shrinking the groups.
-- `canvas`, `matrices`, `lanes`: what the kernels stand on: patches, small matrices and vectors.
+- `canvas`, `matrices`, `registers`, `lanes`: what the kernels stand on: patches, small matrices and vectors.
 """
 
 import lazy_loader

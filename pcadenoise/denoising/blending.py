@@ -15,20 +15,11 @@ from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.compiled import uncounted_kernel
 from pcadenoise.core.errors import OptionError
 from pcadenoise.denoising.convolution import SQUARE, with_border
-from pcadenoise.denoising.lanes import (
-    LANES,
-    broadcast,
-    load,
-    maximum,
-    minimum,
-    splat,
-    store,
-    store_part,
-    transpose_square,
-)
+from pcadenoise.denoising.lanes import LANES, broadcast, load, maximum, minimum, splat, store, store_part
 from pcadenoise.denoising.matrices import Floats, Indices, workspace
 from pcadenoise.denoising.network import load_network
 from pcadenoise.denoising.planes import NOISE_FLOOR, Planes
+from pcadenoise.denoising.registers import transpose_square
 
 COUNT = 8  # differences at each sample; the network takes 2×2 samples as one position
 LARGEST = 4.0  # differences are squeezed below this, so that an edge of any contrast looks like one that was fitted

@@ -9,7 +9,6 @@ Nothing checks bounds: an array must reach `LANES` entries past the last index t
 
 import operator
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -22,8 +21,8 @@ Lanes: TypeAlias = Any  # a vector, in annotations
 
 intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # callers do not pass the first argument
 
-_FLOAT, _INDEX, _MASK = ir.FloatType(), ir.IntType(32), ir.IntType(LANES)
-_VECTOR = ir.VectorType(_FLOAT, LANES)
+FLOAT, _INDEX, _MASK = ir.FloatType(), ir.IntType(32), ir.IntType(LANES)
+VECTOR = ir.VectorType(FLOAT, LANES)
 
 
 class LanesType(types.Type):
@@ -36,7 +35,7 @@ lanes = LanesType("lanes")
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: LanesType) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, VECTOR)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -50,27 +49,19 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, array_type, array, index)
 
 
-def _entry(context: Any, builder: Any, signature: Any, arguments: Any, which: int, *index_and_type: Any) -> Any:
-    """Point at the row and column of the matrix that is argument `which`, as at a value of the type."""
-    *index, pointee = index_and_type
-    matrix = context.make_array(signature.args[which])(context, builder, arguments[which])
-    address = cgutils.get_item_pointer(context, builder, signature.args[which], matrix, index)
-    return builder.bitcast(address, pointee.as_pointer())
-
-
 def _part(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
     """For the arguments (array, index, vector, width): the first lanes, and where they go."""
-    part = _shuffle(builder, arguments[2], arguments[2], list(range(signature.args[3].literal_value)))
+    part = shuffled(builder, arguments[2], arguments[2], list(range(signature.args[3].literal_value)))
     return part, builder.bitcast(_address(context, builder, signature, arguments), part.type.as_pointer())
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+def shuffled(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
 
 
-def _repeat(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_VECTOR, None), number, _INDEX(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+def repeated(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.Constant(VECTOR, None), number, _INDEX(0))
+    return shuffled(builder, first, first, [0] * LANES)
 
 
 def _lesser(builder: Any, first: Any, second: Any) -> Any:
@@ -79,7 +70,7 @@ def _lesser(builder: Any, first: Any, second: Any) -> Any:
 
 def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     for distance in (8, 4, 2, 1):
-        partners = _shuffle(builder, vector, vector, [lane ^ distance for lane in range(LANES)])
+        partners = shuffled(builder, vector, vector, [lane ^ distance for lane in range(LANES)])
         vector = combine(vector, partners)
     return builder.extract_element(vector, _INDEX(0))
 
@@ -90,7 +81,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
-        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        return builder.load(builder.bitcast(address, VECTOR.as_pointer()), align=4)
 
     return lanes(array, index), emit
 
@@ -101,7 +92,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        builder.store(arguments[2], builder.bitcast(address, VECTOR.as_pointer()), align=4)
 
     return types.none(array, index, vector), emit
 
@@ -132,7 +123,7 @@ def broadcast(_: Any, array: Any, index: Any) -> Any:
     """`array[index]` in every lane, without numba's test for a negative index."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _repeat(builder, builder.load(_address(context, builder, signature, arguments)))
+        return repeated(builder, builder.load(_address(context, builder, signature, arguments)))
 
     return lanes(array, index), emit
 
@@ -140,7 +131,7 @@ def broadcast(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
     """The number in every lane."""
-    return lanes(types.float32), lambda _, builder, __, given: _repeat(builder, given[0])
+    return lanes(types.float32), lambda _, builder, __, given: repeated(builder, given[0])
 
 
 @intrinsic
@@ -187,7 +178,7 @@ def clear(_: Any, vector: Any, mask: Any) -> Any:
 
     def emit(_: Any, builder: Any, __: Any, given: Any) -> Any:
         chosen = builder.bitcast(given[1], ir.VectorType(ir.IntType(1), LANES))
-        return builder.select(chosen, ir.Constant(_VECTOR, None), given[0])
+        return builder.select(chosen, ir.Constant(VECTOR, None), given[0])
 
     return lanes(vector, types.uint16), emit
 
@@ -206,52 +197,6 @@ def first_lane(_: Any, mask: Any) -> Any:
         return builder.cttz(given[0], cgutils.false_bit)
 
     return types.uint16(types.uint16), emit
-
-
-@intrinsic
-def transpose_square(_: Any, source: Any, corner: Any, target: Any) -> Any:
-    """Copy the `LANES`-square of `source` at `corner` to its transposed place in `target`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        top, left = cgutils.unpack_tuple(builder, arguments[1])
-        entry, steps = partial(_entry, context, builder, signature, arguments), list(map(top.type, range(LANES)))
-        rows = [builder.load(entry(0, builder.add(top, step), left, _VECTOR), align=4) for step in steps]
-        half = LANES // 2
-        zipped = [lane // 2 + LANES * (lane % 2) for lane in range(LANES)]
-        for _ in range(4):  # log2(LANES) perfect shuffles make a transposition
-            rows = [
-                _shuffle(builder, rows[row], rows[row + half], [lane + shift for lane in zipped])
-                for row in range(half)
-                for shift in (0, half)
-            ]
-        for step, row in zip(steps, rows, strict=True):
-            builder.store(row, entry(2, builder.add(left, step), top, _VECTOR), align=4)
-
-    return types.none(source, types.UniTuple(types.intp, 2), target), emit
-
-
-@intrinsic(prefer_literal=True)
-def multiply_block(_: Any, left: Any, right: Any, out: Any, corner: Any, inner: Any, rows: Any, vectors: Any) -> Any:
-    """The block of `out = left @ right` at `corner`. Its `rows` by `vectors` sums, constants, stay in registers."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        top, first = cgutils.unpack_tuple(builder, arguments[3])
-        downs = [builder.add(top, top.type(step)) for step in range(rows.literal_value)]
-        acrosses = [builder.add(first, first.type(step * LANES)) for step in range(vectors.literal_value)]
-        entry = partial(_entry, context, builder, signature, arguments)
-        sums = [[cgutils.alloca_once_value(builder, ir.Constant(_VECTOR, None)) for _ in acrosses] for _ in downs]
-        with cgutils.for_range(builder, arguments[4]) as loop:
-            factors = [builder.load(entry(1, loop.index, across, _VECTOR), align=4) for across in acrosses]
-            for down, line in zip(downs, sums, strict=True):
-                number = _repeat(builder, builder.load(entry(0, down, loop.index, _FLOAT)))
-                for factor, place in zip(factors, line, strict=True):
-                    product = builder.fmul(number, factor, flags=["contract"])
-                    builder.store(builder.fadd(builder.load(place), product, flags=["contract"]), place)
-        for down, line in zip(downs, sums, strict=True):
-            for across, place in zip(acrosses, line, strict=True):
-                builder.store(builder.load(place), entry(2, down, across, _VECTOR), align=4)
-
-    return types.none(left, right, out, types.UniTuple(types.intp, 2), types.intp, rows, vectors), emit
 
 
 def _define_arithmetic(instruction: str, *operators: Callable[[Any, Any], Any]) -> None:

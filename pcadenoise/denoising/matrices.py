@@ -6,17 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcadenoise.core.compiled import has_wide_registers, subkernel
-from pcadenoise.denoising.lanes import (
-    LANES,
-    broadcast,
-    clear,
-    load,
-    multiply_block,
-    splat,
-    store,
-    total,
-    transpose_square,
-)
+from pcadenoise.denoising.lanes import LANES, broadcast, clear, load, splat, store, total
+from pcadenoise.denoising.registers import multiply_block, transpose_square
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]

@@ -1,8 +1,12 @@
-"""The presets for pictures. Each adds passes to the one before, and ends with a blend that was fitted to them."""
+"""The presets for pictures. Each adds passes to the one before.
+
+A blend was fitted to the passes before it, so fit it again after changing them (docs/fitting.md).
+"""
 
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+from pcadenoise.core.errors import OptionError
 from pcadenoise.denoising.blending import FittedBlend
 from pcadenoise.denoising.combinations import Coarse, Each, Split, StrongerColour, Turned, unchanged
 from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Wiener
@@ -51,7 +55,10 @@ def picture_passes(preset: str, channels: int = 1, is_white: bool = True) -> Pas
     ['Each', 'Coarse', 'Wiener', 'FittedBlend']
     """
     fast, default, best = _for_white_noise(channels) if is_white else _for_real_noise(channels)
-    return Passes(*{"fast": fast, "default": default, "best": best}[preset])
+    presets = {"fast": fast, "default": default, "best": best}
+    if preset not in presets:
+        raise OptionError(f"the preset must be one of {', '.join(presets)}, not {preset!r}")
+    return Passes(*presets[preset])
 
 
 def _for_white_noise(channels: int) -> tuple[Steps, Steps, Steps]:
