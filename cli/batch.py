@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NoReturn, TypeAlias
 
@@ -14,7 +14,7 @@ import click
 
 import pcadenoise as pca
 
-from . import terminal
+from . import forks, terminal
 from .paths import Guard, Output, check_distinct, expand, is_folder
 from .terminal import Outcome
 
@@ -99,7 +99,8 @@ class Batch:
         return plans
 
     def _outcomes(self, work: Work, plans: dict[Path, Plan]) -> Iterator[Outcome | Exception]:
-        from pcadenoise.core.tasks import Task, run_tasks
+        from pcadenoise.core.tasks import Task, run_tasks, scheduler, setting
+        from pcadenoise.core.threads import thread_count
 
         def is_one_task(source: Path) -> bool:
             return len(plans) > 1 and bool(
@@ -110,7 +111,9 @@ class Batch:
             sources = list(group)
             if side_by_side:
                 attempts = (Task(_attempt, work, *self._as_seen_by_workers(each, plans[each])) for each in sources)
-                with terminal.progress_bar(f"{len(sources)} files"):
+                is_forked = not self.scheduler and forks.is_worthwhile(len(sources), thread_count())
+                chosen = partial(forks.on_forks, thread_count()) if is_forked else scheduler.get()
+                with terminal.progress_bar(f"{len(sources)} files"), setting(scheduler, chosen):
                     yield from run_tasks(attempts, len(sources))
                 continue
             for source in sources:

@@ -133,3 +133,18 @@ def test_a_defect_is_named_until_it_is_repaired(command):
     assert samples_of("a.tif").max() < 80
     assert np.array_equal(samples_of("a.tif") + samples_of("r.tif"), frame)
     assert "remove=spikes,hum" in pca.read("a.tif").metadata["provenance"][0]
+
+
+@pytest.mark.parametrize("job", [["denoise", "--preset", "fast"], ["compress", "--psnr", 35], ["info"]])
+def test_many_small_files_give_the_same_on_any_number_of_cores(command, noisy, job):
+    Path("in").mkdir()
+    for index in range(40):
+        pca.write(f"in/{index:02}.png", noisy[index : index + 24, :24])
+    Path("in/20.png").write_bytes(b"no picture")
+    output = [] if job == ["info"] else ["-o", "out", "--force"]
+    said, written = [], []
+    for threads in (1, 3):
+        said.append(command(*job, "in", *output, "--threads", threads, status=1).output)
+        written.append({path.name: path.read_bytes() for path in Path().glob("out/*")})
+    assert (said[0], written[0]) == (said[1], written[1])
+    assert said[0].count("Error") == 1
