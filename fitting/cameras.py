@@ -1,7 +1,7 @@
 """Simulated cameras: a Bayer sensor developed as it is, and one whose maker also smooths, sharpens and compresses."""
 
 import numpy as np
-from fields import blur, grey, normal, smooth_field, through_jpeg, to_bytes
+from fields import blur, grey, normal, pair_as_jpeg, smooth_field, to_bytes
 from numpy.random import Generator
 from pictures import log_uniform
 from scipy.ndimage import correlate1d
@@ -20,6 +20,7 @@ def developed(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndar
 def in_camera_jpeg(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndarray]:
     """Noise reduction leaves blotches of colour, and more grain beside detail than in flat areas."""
     clean = _through_lens(scene, random) * random.uniform(0.5, 1.1)
+    clean = grey(clean) + blur(clean - grey(clean), random.uniform(0.5, 2))  # a camera's colour is soft
     clean = np.clip(clean + random.uniform(0, 12), 0, 255)
     light = _to_light(clean)
     slope = _from_light(light + 0.004) - _from_light(light)
@@ -43,7 +44,7 @@ def in_camera_jpeg(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np
     noise = luma / luma.std() + chroma / chroma.std() * log_uniform(random, 0.2, 1.4)
     noisy = clean + noise / noise.std() * log_uniform(random, 1.5, 13)
     quality = random.uniform(93, 100) if random.random() < 0.55 else random.uniform(65, 93)
-    return clean, through_jpeg(noisy, random, quality) if random.random() < 0.85 else to_bytes(noisy)
+    return pair_as_jpeg(clean, noisy, random, quality) if random.random() < 0.85 else (clean, to_bytes(noisy))
 
 
 def _through_lens(scene: np.ndarray, random: Generator) -> np.ndarray:

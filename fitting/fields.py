@@ -1,5 +1,6 @@
 """Random fields and the small steps of processing that the simulators share. Pictures are (rows, columns, channels)."""
 
+import copy
 import io
 
 import numpy as np
@@ -70,3 +71,10 @@ def through_jpeg(picture: np.ndarray, random: Generator, quality: float) -> np.n
     file, subsampling = io.BytesIO(), int(random.choice(3, p=[0.2, 0.25, 0.55]))
     Image.fromarray(padded.squeeze()).save(file, "jpeg", quality=int(quality), subsampling=subsampling)
     return np.atleast_3d(np.asarray(Image.open(file), np.float32))[top:, left:]
+
+
+def pair_as_jpeg(
+    clean: np.ndarray, noisy: np.ndarray, random: Generator, quality: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The clean picture has its colour subsampled too, or a denoiser would be fitted to sharpen it."""
+    return through_jpeg(clean, copy.deepcopy(random), 100), through_jpeg(noisy, random, quality)

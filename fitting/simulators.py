@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cameras
 import instruments
 import numpy as np
-from fields import blur, coloured_noise, grey, normal, smooth_field, through_jpeg, to_bytes
+from fields import blur, coloured_noise, grey, normal, pair_as_jpeg, smooth_field, to_bytes
 from numpy.random import Generator
 from pictures import log_uniform
 
@@ -33,7 +33,7 @@ def untouched(scene: np.ndarray, random: Generator) -> Pictures:
 
 def jpeg(scene: np.ndarray, random: Generator) -> Pictures:
     clean, _ = untouched(scene, random)
-    return clean, through_jpeg(clean, random, 100 - log_uniform(random, 3, 85))
+    return pair_as_jpeg(clean, clean, random, 100 - log_uniform(random, 3, 85))
 
 
 def white(scene: np.ndarray, random: Generator) -> Pictures:
@@ -72,7 +72,7 @@ def coloured(scene: np.ndarray, random: Generator) -> Pictures:
         return scene, scene + noise / noise.std() * log_uniform(random, 0.05, 3)
     noisy = scene + noise / noise.std() * log_uniform(random, 3, 40)
     if (is_white and not varies) or random.random() < 0.2:
-        return scene, through_jpeg(noisy, random, random.uniform(60, 94))
+        return pair_as_jpeg(scene, noisy, random, random.uniform(60, 94))
     return scene, to_bytes(noisy) if random.random() < 0.5 else noisy
 
 
