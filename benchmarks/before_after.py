@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+from matplotlib.cbook import get_sample_data
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 from skimage.metrics import peak_signal_noise_ratio
@@ -11,7 +12,7 @@ from skimage.metrics import peak_signal_noise_ratio
 import pcadenoise as pca
 
 ROOT = Path(__file__).parent.parent
-CROP = np.s_[20:360, 60:400]
+CROP = np.s_[20:360, 90:430]
 
 
 def as_at_high_iso(clean: np.ndarray) -> np.ndarray:
@@ -30,7 +31,7 @@ def labelled(picture: np.ndarray, name: str, clean: np.ndarray) -> Image.Image:
 
 
 if __name__ == "__main__":
-    clean = np.asarray(Image.open(ROOT / "images" / "photo.png"))
+    clean = np.asarray(Image.open(get_sample_data("grace_hopper.jpg")))  # public domain; nothing was fitted on it
     noisy = as_at_high_iso(clean)
     panels = (
         labelled(noisy, "with simulated camera noise", clean),

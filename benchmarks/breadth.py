@@ -24,7 +24,7 @@ JOBS = (
     "read",
     "write",
 )
-PIPELINE = '[[stage]]\nname = "patches"\n[[stage]]\nname = "fit"\n'
+PSNR = 40
 
 
 def commands(kind: str, source: Path, is_large: bool) -> dict[str, tuple[object, ...]]:
@@ -33,14 +33,13 @@ def commands(kind: str, source: Path, is_large: bool) -> dict[str, tuple[object,
     into = ("-o", out, "--force")
     if kind == "table":
         return {"table": ("table", source, *into), "info": ("info", source)}
-    (source.parent / "fit.toml").write_text(PIPELINE)
     found = {
         "info": ("info", source),
         "denoise": ("denoise", source, *into),
         "lossless": ("compress", source, "--max-error", 0, *into),
-        "compress": ("compress", source, *into),
+        "compress": ("compress", source, "--psnr", PSNR, *into),
         "decompress": ("decompress", out, "--force"),
-        "fit": ("run", source.parent / "fit.toml", source),
+        "fit": ("fit", source, "-o", source.parent / "basis.npz", "--force"),
     }
     if kind != "folder":
         found["report"] = ("report", source, *into)
@@ -57,11 +56,11 @@ def functions(kind: str, source: Path) -> dict[str, Callable[[], object]]:
     if kind == "table":
         frame = pd.read_csv(source)
         return {"table": lambda: pca.analyse_table(frame), **files}
-    blob = pca.compress(data)
+    blob = pca.compress(data, psnr=PSNR)
     return {
         "info": lambda: pca.estimate_noise(data),
         "denoise": lambda: pca.denoise(data),
-        "compress": lambda: pca.compress(data),
+        "compress": lambda: pca.compress(data, psnr=PSNR),
         "lossless": lambda: pca.compress(data, max_error=0),
         "decompress": lambda: pca.decompress(blob),
         "fit": lambda: pca.fit(data),

@@ -1,4 +1,4 @@
-"""Made-up inputs of each kind, tiny and large. No method was tuned on them."""
+"""Made-up inputs of each kind, tiny and large, to take timings on."""
 
 from pathlib import Path
 

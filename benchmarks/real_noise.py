@@ -1,10 +1,11 @@
 """Blind denoising: its quality on real noise and on none, its bias on counts, and its cost over being told sigma.
 
-    python benchmarks/real_noise.py [FOLDER] [--peers]
+    python benchmarks/real_noise.py [FOLDER...] [--rescale NAME...] [--peers]
 
-FOLDER holds pairs of pictures named NAME_noisy.EXT and NAME_clean.EXT, such as the CC, PolyU or FMD sets. They are
-grouped by the first word of NAME. Without it, noise is simulated on scikit-image's samples. `--peers` adds BM3D at the
-best of three sigmas for each picture, if it is installed; that takes minutes for every megapixel.
+Each FOLDER holds a set of pairs named NAME_noisy.EXT and NAME_clean.EXT. Without any, noise is simulated on
+scikit-image's samples. In the folders that `--rescale` names, the two pictures of a pair were exposed differently, so
+each result is first fitted to the clean one by a straight line. `--peers` adds BM3D at the best of three sigmas for
+each picture, if it is installed; that takes minutes for every megapixel.
 """
 
 import argparse
@@ -34,14 +35,14 @@ def psnr(clean: np.ndarray, other: np.ndarray) -> float:
         return float(peak_signal_noise_ratio(clean.astype(float), np.clip(other, 0, 255).astype(float), data_range=255))
 
 
-def pairs_by_set(folder: Path | None) -> dict[str, list[Pair]]:
-    if folder is None:
+def pairs_by_set(folders: list[Path]) -> dict[str, list[Pair]]:
+    if not folders:
         cleans = [skimage.data.camera(), skimage.data.stereo_motorcycle()[0][:, :512]]  # nothing was fitted on these
         return {recipe: [(x, add_noise(x, recipe)) for x in cleans] for recipe in ("poisson:30", "correlated:12")}
     sets = defaultdict(list)
-    for path in sorted(folder.rglob("*_noisy.*")):
+    for path in (path for folder in folders for path in sorted(folder.glob("*_noisy.*"))):
         clean = path.with_name(path.name.replace("_noisy", "_clean"))
-        sets[path.name.split("_")[0]].append((np.array(Image.open(clean)), np.array(Image.open(path))))
+        sets[path.parent.name].append((np.array(Image.open(clean)), np.array(Image.open(path))))
     return sets
 
 
@@ -58,7 +59,12 @@ def tuned_bm3d(clean: np.ndarray, noisy: np.ndarray) -> float:
     return max(psnr(clean, 255 * run(noisy / 255, factor * sigma / 255)) for factor in BM3D_SIGMAS)
 
 
-def quality(sets: dict[str, list[Pair]], with_bm3d: bool) -> Iterator[list[str]]:
+def rescaled(result: np.ndarray, clean: np.ndarray) -> np.ndarray:
+    result = result.astype(float)
+    return np.polyval(np.polyfit(result.ravel(), clean.ravel().astype(float), 1), result)
+
+
+def quality(sets: dict[str, list[Pair]], to_rescale: list[str], with_bm3d: bool) -> Iterator[list[str]]:
     for name, pairs in sets.items():
         scores = []
         for clean, noisy in pairs:
@@ -67,6 +73,8 @@ def quality(sets: dict[str, list[Pair]], with_bm3d: bool) -> Iterator[list[str]]
                 blind_non_local_means(noisy),
                 *(pca.denoise(noisy, preset=p) for p in ("fast", "default", "best")),
             ]
+            if name in to_rescale:
+                results = [rescaled(result, clean) for result in results]
             scores.append(
                 [psnr(clean, result) for result in results] + ([tuned_bm3d(clean, noisy)] if with_bm3d else [])
             )
@@ -118,12 +126,13 @@ def _blind_over_given(noisy: np.ndarray, axis: int | str | None, preset: str) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--rescale", nargs="+", default=[], metavar="NAME")
     parser.add_argument("--peers", action="store_true")
     arguments = parser.parse_args()
-    sets, with_bm3d = pairs_by_set(arguments.folder), arguments.peers and installed("bm3d")
+    sets, with_bm3d = pairs_by_set(arguments.folders), arguments.peers and installed("bm3d")
     header = ["PSNR, blind", "noisy", "scikit-image NL means", "fast", "default", "best"]
-    print_table(header + ["BM3D, sigma tuned"] * with_bm3d, quality(sets, with_bm3d))
+    print_table(header + ["BM3D, sigma tuned"] * with_bm3d, quality(sets, arguments.rescale, with_bm3d))
     print_table(["Clean picture", "PSNR to itself", "gain at JPEG quality 30", "75", "92"], clean_pictures())
     print_table(["Mean counts", "bias of the mean", "in the shadows", "in the highlights"], intensity_bias())
     print_table(["Time, blind over given sigma", "default", "fast"], blind_cost(sets))

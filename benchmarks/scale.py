@@ -35,17 +35,6 @@ def rows(folder: Path) -> Iterator[list[str]]:
         yield [name, *(f"{seconds:.1f} s, {peak:.0f} MB" for seconds, peak in (small, large)), f"{hours:.0f}"]
 
 
-def report_rows(folder: Path) -> Iterator[list[str]]:
-    photo = folder / "photo.png"
-    for shape in ((256, 256), (1000, 1000), (4000, 6000)):
-        pca.write(photo, scene(*shape), force=True)
-        compress, report = (cost(*job, photo, "--force")[0] for job in (("compress", "-k", 20), ("report",)))
-        size = (folder / "photo.report.html").stat().st_size
-        if shape != SHAPES[0]:
-            yield ["×".join(map(str, shape)), f"{compress:.1f}", f"{report:.1f}", f"{size / 1e6:.1f}"]
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         print_table(["Command", "10 MP", "100 MP", "Hours a terabyte"], rows(Path(scratch)))
-        print_table(["Photo", "`compress -k 20`, s", "`report`, s", "Page, MB"], report_rows(Path(scratch)))
