@@ -12,6 +12,7 @@ from scipy.stats import poisson
 from skimage import data
 
 import pcadenoise as pca
+from pcadenoise.core.threads import serial_blas
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.estimate import placed
 from pcadenoise.noise.model import NoiseModel
@@ -104,6 +105,7 @@ def test_a_model_saved_by_the_first_release_still_loads_and_denoises():
     assert np.std(pca.denoise(noisy, noise=model) - clean) < 0.7 * np.std(noisy - clean)
 
 
+@serial_blas()  # as in a pipeline; several threads round otherwise
 def test_a_saved_model_varies_with_place_as_it_did_on_its_own_picture_and_not_on_a_clean_one(tmp_path):
     noisy = add_noise(data.chelsea()[:128, :160], "correlated:8")
     model = pca.estimate_noise(noisy)
@@ -115,6 +117,7 @@ def test_a_saved_model_varies_with_place_as_it_did_on_its_own_picture_and_not_on
     assert placed(model, Tiled.of(data.astronaut())).local_correlation(noisy).shape[:2] == (1, 1)
 
 
+@serial_blas()
 def test_joined_channels_keep_their_own_models_through_a_file(tmp_path):
     pictures = [add_noise(data.camera()[:128, :128], recipe) for recipe in ("gaussian:9", "correlated:9", "poisson:30")]
     models, block = [pca.estimate_noise(each) for each in pictures], np.dstack(pictures)
