@@ -64,9 +64,7 @@ def real_examples(folder: Path, random: Generator, held_out: bool = False) -> It
         noise *= JPEG_SHARE if kind == "jpeg" else 1
         noisy = model.whiten(pair.noisy)
         clean = noisy - noise + blur(noise, MEAN_WIDTH)  # the local mean is the noise model's to restore
-        # Real cameras' noise reduction hides more noise from the estimate than the simulated one does.
-        hidden = random.uniform(1, 1.4) if kind == "camera" else 1
-        noisy, clean = (np.ascontiguousarray(np.moveaxis(each * hidden, -1, 0), np.float32) for each in (noisy, clean))
+        noisy, clean = (np.ascontiguousarray(np.moveaxis(each, -1, 0), np.float32) for each in (noisy, clean))
         sigmas = np.linalg.norm(np.linalg.inv(mixing) * model.sigmas, axis=1)
         yield Example(Planes(noisy, **correlations(model, pair.noisy)), clean, sigmas, kind)
 
