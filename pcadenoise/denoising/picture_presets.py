@@ -78,7 +78,7 @@ def _for_white_noise(channels: int) -> tuple[Steps, Steps, Steps]:
         FittedBlend("white_default"),
     )
     best = (
-        Turned(Passes(*default), 3 if channels == 1 else 4),
+        Turned(Passes(*default), 3),
         Wiener((large, medium[::-1]), region=(64, 64), size=32, level=0.9),
         GREY_PEEL if channels == 1 else COLOUR_PEEL,
         Split(Neighbours((10, 11), reach=(22, 22), size=32, step=8, level=0.9), unchanged),
