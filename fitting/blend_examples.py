@@ -18,10 +18,10 @@ from pcadenoise.noise.estimate import estimate
 
 SIDE = 160
 MEAN_WIDTH = 10  # pixels
-JPEG_SHARE = 0.75  # of a clean JPEG's error is aimed at: a finished photo should change no more than it must
+JPEG_SHARE = 0.6  # of a clean JPEG's error is aimed at: a finished photo should change no more than it must
 REAL_KINDS = {  # and how often each is drawn
-    **{"phone": 0.12, "developed": 0.06, "camera": 0.32, "coloured": 0.08},
-    **{"wide-field": 0.08, "scanning": 0.13, "ct": 0.07, "clean": 0.07, "jpeg": 0.07},
+    **{"phone": 0.12, "developed": 0.06, "camera": 0.28, "coloured": 0.08},
+    **{"wide-field": 0.08, "scanning": 0.13, "ct": 0.07, "clean": 0.08, "jpeg": 0.1},
 }
 
 
