@@ -75,7 +75,7 @@ def write(path: Path, data: Data) -> None:
             zarr_groups.restore_siblings(path, data.metadata, as_zarr_3=version != header.get("version", 3))
     is_variable = bool(member) and not image
     fill = _fill_value(data, is_masked_by_fill=is_variable and version == 2)
-    samples = _in_coded_tiles(data) if codec else in_tiles(data)
+    samples = _in_coded_tiles(data, codec["configuration"]) if codec else in_tiles(data)
     array = zarr.create_array(
         LocalStore(path),
         name=ome_zarr.level_of(image) if image else member or None,
@@ -134,13 +134,15 @@ def _attributes(data: Data, names: list[Any], version: int) -> dict[str, Any]:
     return attributes | {OURS: json.loads(json.dumps(ours, default=_as_text))}
 
 
-def _in_coded_tiles(data: Data) -> LazySamples:
+def _in_coded_tiles(data: Data, rate: dict[str, Any]) -> LazySamples:
     """The tiles of a .pcaz file, which are shaped for coding."""
-    from pcadenoise.codec.rate.tiling import plan
+    from pcadenoise.codec.rate.tiling import SLAB, lossy_slab, plan
 
     samples = in_tiles(data).persist()
     tiled = samples.tiled
-    return replace(samples, tiled=tiled.retiled(plan(tiled.space, tiled.channels)))
+    is_lossy = any(rate.get(name) for name in ("psnr", "max_error", "within_noise", "quality"))
+    sides = plan(tiled.space, tiled.channels, slab=lossy_slab(tiled) if is_lossy else SLAB)
+    return replace(samples, tiled=tiled.retiled(sides))
 
 
 def _coded_by(codec: dict[str, Any], data: Data) -> dict[str, Any]:
