@@ -10,6 +10,8 @@ from pcadenoise import OptionError, PcaDenoiseError
 
 from . import terminal
 
+MOST_NAMED = 10  # skipped files of one kind; more would bury the lines that matter
+
 
 @dataclass(frozen=True)
 class Output:
@@ -80,7 +82,8 @@ def _name_skipped(folder: Path, others: set[Path], found: list[Path], accepts: C
             reason = "earlier outputs" if accepts(path) else "folders" if is_folder(path) else "other kinds of file"
             by_reason.setdefault(reason, []).append(path.name)
     for reason, names in by_reason.items():
-        terminal.remark(f"Skipped in {folder} ({reason}): {', '.join(names)}")
+        rest = f" and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
+        terminal.remark(f"Skipped in {folder} ({reason}): {', '.join(names[:MOST_NAMED])}{rest}")
 
 
 def check_distinct(targets: Iterable[tuple[Path, Path]]) -> None:

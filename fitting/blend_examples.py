@@ -1,11 +1,11 @@
 """Examples for fitting a blend: what the passes before it make of noisy pictures, and the error that they leave."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from fields import blur, grey, normal, smooth_field
+from fields import blur, coloured_noise, grey, normal, smooth_field
 from numpy.random import Generator
 from pictures import Scenes, load_phones, load_photos, log_uniform
 from simulators import crop_phone, simulate
@@ -17,11 +17,11 @@ from pcadenoise.denoising.tiles import correlations
 from pcadenoise.noise.estimate import estimate
 
 SIDE = 160
-MEAN_WIDTH = 10  # pixels
+MEAN_WIDTHS = {"camera": 30}  # pixels, otherwise 10, over which the mean is left for the noise model to restore
 JPEG_SHARE = 0.6  # of a clean JPEG's error is aimed at: a finished photo should change no more than it must
 REAL_KINDS = {  # and how often each is drawn
-    **{"phone": 0.12, "developed": 0.06, "camera": 0.28, "coloured": 0.08},
-    **{"wide-field": 0.08, "scanning": 0.13, "ct": 0.07, "clean": 0.08, "jpeg": 0.1},
+    **{"phone": 0.08, "developed": 0.04, "camera": 0.32, "coloured": 0.05},
+    **{"wide-field": 0.08, "scanning": 0.15, "ct": 0.04, "clean": 0.1, "jpeg": 0.14},
 }
 
 
@@ -32,41 +32,77 @@ class Example(NamedTuple):
     kind: str
 
 
-def white_examples(folder: Path, random: Generator, held_out: bool = False) -> Iterator[Example]:
+Examples: TypeAlias = Callable[[Generator], Example]
+
+
+class WhiteExamples:
     """Grey and colour scenes with white noise, from far below their detail to far above it."""
-    scenes = Scenes(load_photos(folder, held_out))
-    while True:
-        scene = scenes.photo(random, SIDE) if held_out else _any_scene(scenes, random)
-        scene = grey(scene) if random.random() < 0.72 else scene
-        sigma = log_uniform(random, 9, 65) if held_out or random.random() < 0.8 else log_uniform(random, 1.5, 110)
-        if not held_out and random.random() < 0.02:  # deep data
-            scene, sigma = blur(scene, random.uniform(1.5, 8)), log_uniform(random, 0.005, 2)
+
+    def __init__(self, folder: Path, held_out: bool = False) -> None:
+        self._scenes, self._held_out = Scenes(load_photos(folder, held_out)), held_out
+
+    def __call__(self, random: Generator) -> Example:
+        scene, sigma, is_exact = self._scene(random)
+        scene = grey(scene) if random.random() < 0.55 else scene
         clean = np.ascontiguousarray(np.moveaxis(scene - scene.mean(axis=(0, 1)), -1, 0) / sigma, np.float32)
-        noisy = clean + normal(random, clean.shape)
+        noisy = clean + (normal if is_exact else _nearly_white)(random, clean.shape)
         components = detail_components(noisy)
         noisy, clean = (np.tensordot(components, each, 1) for each in (noisy, clean))
-        yield Example(Planes(noisy), clean, np.ones(len(clean)), "colour" if len(clean) > 1 else "grey")
+        return Example(Planes(noisy), clean, np.ones(len(clean)), "colour" if len(clean) > 1 else "grey")
+
+    def _scene(self, random: Generator) -> tuple[np.ndarray, float, bool]:
+        """With its sigma, and whether the noise is just what it is said to be. A microscope's seldom is."""
+        if self._held_out:
+            return max((self._scenes.photo(random, SIDE) for _ in range(3)), key=_detail), 25, True
+        scene = _any_scene(self._scenes, random)
+        if random.random() < 0.02:  # deep data
+            return blur(scene, random.uniform(1.5, 8)), log_uniform(random, 0.005, 2), True
+        sigma = log_uniform(random, 9, 65) if random.random() < 0.8 else log_uniform(random, 1.5, 110)
+        if random.random() < 0.12:
+            return _specimen(scene, random), sigma, False
+        return scene, sigma, random.random() < 0.94
 
 
-def real_examples(folder: Path, random: Generator, held_out: bool = False) -> Iterator[Example]:
+class RealExamples:
     """Simulated and real noise that is not white, as the package's own estimate describes it, right or wrong."""
-    scenes, phones = Scenes(load_photos(folder, held_out)), load_phones(folder, held_out)
-    while True:
-        kind = random.choice(list(REAL_KINDS), p=list(REAL_KINDS.values()))
-        pair = (
-            crop_phone(phones, random, SIDE) if kind == "phone" else simulate(scenes.draw(random, SIDE), random, kind)
-        )
+
+    def __init__(self, folder: Path, held_out: bool = False) -> None:
+        self._scenes, self._phones = Scenes(load_photos(folder, held_out)), load_phones(folder, held_out)
+
+    def __call__(self, random: Generator) -> Example:
+        kind = str(random.choice(list(REAL_KINDS), p=list(REAL_KINDS.values())))
+        if kind == "phone":
+            pair = crop_phone(self._phones, random, SIDE)
+        else:
+            pair = simulate(self._scene(kind, random), random, kind)
         model = estimate(Tiled.of(pair.noisy))
         if model.is_silent or model.is_white:
-            continue
+            return self(random)
         mixing = np.eye(model.channels) if model.mixing is None else model.mixing
         noise = (model.stabilise(pair.noisy) - model.stabilise(pair.clean)) @ mixing
         noise *= JPEG_SHARE if kind == "jpeg" else 1
         noisy = model.whiten(pair.noisy)
-        clean = noisy - noise + blur(noise, MEAN_WIDTH)  # the local mean is the noise model's to restore
+        clean = noisy - noise + blur(noise, MEAN_WIDTHS.get(kind, 10))
         noisy, clean = (np.ascontiguousarray(np.moveaxis(each, -1, 0), np.float32) for each in (noisy, clean))
         sigmas = np.linalg.norm(np.linalg.inv(mixing) * model.sigmas, axis=1)
-        yield Example(Planes(noisy, **correlations(model, pair.noisy)), clean, sigmas, kind)
+        return Example(Planes(noisy, **correlations(model, pair.noisy)), clean, sigmas, kind)
+
+    def _scene(self, kind: str, random: Generator) -> np.ndarray:
+        """More of what is hardest: mottle on a camera's plain surfaces, and a finished photo's grain among detail."""
+        if kind == "camera" and random.random() < 0.3:
+            return self._scenes.things(random, SIDE)
+        if kind in ("clean", "jpeg") and random.random() < 0.4:
+            grain = coloured_noise(random, (SIDE, SIDE, 1)) * random.uniform(0.5, 2.5)
+            return np.clip(max((self._scenes.photo(random, SIDE) for _ in range(3)), key=_detail) + grain, 0, 255)
+        return self._scenes.draw(random, SIDE)
+
+
+def _nearly_white(random: Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """As real noise is that passes for white: a little of it leaks into neighbours, and its level is a little off."""
+    noise = normal(random, shape)
+    for axis in (1, 2):
+        noise = noise + np.roll(noise, 1, axis) * np.float32(max(0, random.normal(0, 0.04)))
+    return noise * np.float32(log_uniform(random, 0.88, 1.22))
 
 
 def _any_scene(scenes: Scenes, random: Generator) -> np.ndarray:
@@ -74,8 +110,8 @@ def _any_scene(scenes: Scenes, random: Generator) -> np.ndarray:
     scene = max((scenes.draw(random, SIDE) for _ in range(random.choice([1, 3]))), key=_detail)
     if random.random() < 0.3:  # faint grain, as a scan has
         scene = np.abs(scene + blur(normal(random, (SIDE, SIDE, 1)), random.uniform(0.3, 0.8)) * random.uniform(1, 5))
-    kinds: list[Callable[[np.ndarray, Generator], np.ndarray]] = [lambda same, _: same, _woven, _starry, _specimen]
-    return kinds[random.choice(len(kinds), p=[0.9, 0.04, 0.03, 0.03])](scene, random).astype(np.float32)
+    kinds: list[Callable[[np.ndarray, Generator], np.ndarray]] = [lambda same, _: same, _woven, _starry]
+    return kinds[random.choice(len(kinds), p=[0.93, 0.04, 0.03])](scene, random).astype(np.float32)
 
 
 def _detail(scene: np.ndarray) -> float:

@@ -47,7 +47,8 @@ class BlendNetwork(nn.Module):
         sums = torch.eye(4).repeat_interleave(COUNT, 0) * GAIN
         return ((weights * inputs[..., : 4 * COUNT]) @ sums).float()
 
-    def save(self, path: Path) -> None:
+    def arrays(self, role: str) -> dict[str, np.ndarray]:
+        """Its part of the blend's file."""
         arrays, steps = {}, []
         for index, layer in enumerate(self.layers):
             kernels = layer.weight.detach().contiguous().numpy()
@@ -56,19 +57,19 @@ class BlendNetwork(nn.Module):
             arrays[f"bias{index}"] = (layer.bias.detach().numpy() if index else np.zeros(len(kernels))).astype("f2")
             steps.append(step)
         steps[self.turns[0]] /= 4  # the package halves by sums, not means
-        slopes = [-1] + [0] * (len(steps) - 2) + [1]
-        np.savez_compressed(path, **arrays, steps=np.float32(steps), slopes=slopes, turns=self.turns)
+        arrays |= {"steps": np.float32(steps), "slopes": [-1] + [0] * (len(steps) - 2) + [1], "turns": self.turns}
+        return {f"{role}_{name}": values for name, values in arrays.items()}
 
     @classmethod
-    def load(cls, path: Path) -> "BlendNetwork":
+    def load(cls, path: Path, role: str) -> "BlendNetwork":
         with np.load(path) as file:
-            steps, turns = file["steps"], tuple(file["turns"].tolist())
+            steps, turns = file[f"{role}_steps"], tuple(file[f"{role}_turns"].tolist())
             steps[turns[0]] *= 4
-            network = cls([len(file[f"bias{index}"]) for index in range(len(steps) - 1)], turns)
+            network = cls([len(file[f"{role}_bias{index}"]) for index in range(len(steps) - 1)], turns)
             for index, layer in enumerate(network.layers):
-                layer.weight.data.copy_(torch.from_numpy(file[f"kernels{index}"] * steps[index]))
+                layer.weight.data.copy_(torch.from_numpy(file[f"{role}_kernels{index}"] * steps[index]))
                 if index:
-                    layer.bias.data.copy_(torch.from_numpy(file[f"bias{index}"]))
+                    layer.bias.data.copy_(torch.from_numpy(file[f"{role}_bias{index}"]))
         return network
 
 

@@ -18,38 +18,68 @@ def developed(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndar
 
 
 def in_camera_jpeg(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Noise reduction leaves blotches of colour, and more grain beside detail than in flat areas."""
-    clean = _through_lens(scene, random) * random.uniform(0.5, 1.1)
-    clean = grey(clean) + blur(clean - grey(clean), random.uniform(0.5, 2))  # a camera's colour is soft
-    clean = np.clip(clean + random.uniform(0, 12), 0, 255)
+    """Noise reduction leaves blotches of colour, and more grain beside detail than in flat areas.
+
+    Makers differ, so there are two unlike ways of it: with one alone, a network learns to know the simulator.
+    """
+    clean = np.clip(_through_lens(scene, random) * random.uniform(0.5, 1.1) + random.uniform(0, 12), 0, 255)
     light = _to_light(clean)
     slope = _from_light(light + 0.004) - _from_light(light)
     noise = _sensor_noise(light + 0.003, random, 1e-3) * slope ** random.uniform(0.3, 1)
-    luma = grey(noise)
-    chroma = noise - luma
+    clean, noise = (_smoothed_where_flat if random.random() < 0.45 else _cored)(clean, noise, random)
+    clean, noisy = np.clip(clean, 0, 255), to_bytes(clean + noise / noise.std() * log_uniform(random, 1.6, 12))
+    quality = random.uniform(93, 100) if random.random() < 0.45 else random.uniform(65, 93)  # as shot, or saved again
+    return pair_as_jpeg(clean, noisy, random, quality) if random.random() < 0.88 else (clean, noisy)
 
+
+def _smoothed_where_flat(clean: np.ndarray, noise: np.ndarray, random: Generator) -> np.ndarray:
+    """The picture, whose colour is softened, and its noise."""
     detail = blur(np.abs(grey(clean) - blur(grey(clean), 1.5)), 1.5)
     kept = 1 - random.uniform(0, 0.92) * np.exp(-detail / log_uniform(random, 0.7, 6))
-    luma = blur(luma, random.uniform(0.3, 0.9))
+    luma = blur(grey(noise), random.uniform(0.3, 0.9))
     smooth = blur(luma, log_uniform(random, 0.8, 3))
-    rest = (luma - smooth) * kept
-    if random.random() < 0.5:  # coring: small differences go, large ones stay as specks
-        rest = rest * (1 - random.uniform(0.3, 1) * np.exp(-((rest / rest.std() / random.uniform(0.5, 2)) ** 2)))
-    luma = smooth * random.uniform(0.6, 1) + rest * random.uniform(1, 2.2)
+    luma = smooth * random.uniform(0.6, 1) + (luma - smooth) * kept * random.uniform(1, 2.2)
     luma += blur(smooth, 3) * random.uniform(0, 2)  # mottle wider than the reduction reaches
-
-    blotches = blur(chroma, log_uniform(random, 0.8, 8))
-    speckle = blur(chroma, random.uniform(0.6, 1.2)) * kept**2
+    blotches = blur(noise - grey(noise), log_uniform(random, 0.8, 8))
+    speckle = blur(noise - grey(noise), random.uniform(0.6, 1.2)) * kept**2
     chroma = blotches / blotches.std() + speckle / speckle.std() * random.uniform(0, 0.9)
-    noise = luma / luma.std() + chroma / chroma.std() * log_uniform(random, 0.2, 1.4)
-    noisy = clean + noise / noise.std() * log_uniform(random, 1.5, 13)
-    quality = random.uniform(93, 100) if random.random() < 0.55 else random.uniform(65, 93)
-    return pair_as_jpeg(clean, noisy, random, quality) if random.random() < 0.85 else (clean, to_bytes(noisy))
+    soft = grey(clean) + blur(clean - grey(clean), log_uniform(random, 0.8, 3))
+    return np.array([soft, luma / luma.std() + chroma / chroma.std() * log_uniform(random, 0.2, 1.4)])
+
+
+def _cored(clean: np.ndarray, noise: np.ndarray, random: Generator) -> np.ndarray:
+    """The picture and its noise, after whatever was faint in their sum has been turned down, and the rest sharpened."""
+    noise = blur(noise, random.uniform(0, 0.8))
+    both = np.array([clean, noise / noise.std() * log_uniform(random, 2.5, 18)], "f4")
+    luma_left = log_uniform(random, 0.12, 0.9) ** np.array([random.uniform(0.8, 1.6), 0.7, random.uniform(0, 0.4)])
+    luma = _by_octaves(grey(both), luma_left, random)
+    luma += (luma - _blur_both(luma, random.uniform(0.7, 1.5))) * random.uniform(0, 1.2)
+    chroma = _blur_both(both - grey(both), log_uniform(random, 0.8, 3))
+    chroma[1] *= log_uniform(random, 0.7, 2.5)
+    return luma + _by_octaves(chroma, log_uniform(random, 0.02, 0.7) * 2.0 ** np.arange(-1, 4), random)
+
+
+def _by_octaves(both: np.ndarray, left: np.ndarray, random: Generator) -> np.ndarray:
+    """Core a picture and its noise. Of each octave, finest first, a share is `left` where the picture is flat."""
+    threshold, pool, result = log_uniform(random, 1.5, 12), random.uniform(0.4, 2), 0
+    for octave, least in enumerate(left[left < 1].tolist()):
+        coarser = _blur_both(both, 0.9 * 2**octave)
+        detail, noise = both - coarser
+        powers = np.square([detail, detail + noise]).mean(axis=-1, keepdims=True) / noise.var()
+        powers = _blur_both(powers, pool * 1.5**octave)
+        powers[0] += 1  # as it is on average, over many exposures
+        usual, actual = least + (1 - least) * powers**2 / (powers**2 + threshold**2)
+        result, both = result + np.array([detail * usual, (detail + noise) * actual - detail * usual]), coarser
+    return result + both
+
+
+def _blur_both(both: np.ndarray, width: float) -> np.ndarray:
+    return np.array([blur(each, width) for each in both])
 
 
 def _through_lens(scene: np.ndarray, random: Generator) -> np.ndarray:
     """At full size a camera's picture is softer than a published photo, and often more strongly coloured."""
-    soft = blur(scene, log_uniform(random, 0.5, 2.5))
+    soft = blur(scene, log_uniform(random, 0.4, 2.5))
     if random.random() < 0.4:
         soft = soft * random.uniform(0.3, 1, 3).astype("f4")
     return soft

@@ -11,9 +11,8 @@ import itertools
 import time
 from pathlib import Path
 
-import blend_examples
 import numpy as np
-from blend_examples import SIDE, Example
+from blend_examples import SIDE, Example, RealExamples, WhiteExamples
 
 from pcadenoise.denoising import Coarse, FittedBlend, Passes, picture_passes
 from pcadenoise.denoising.combinations import unchanged
@@ -53,7 +52,8 @@ def main() -> None:
     parser.add_argument("noise", choices=["white", "real"])
     parser.add_argument("preset", choices=["fast", "default", "best"])
     options = parser.parse_args()
-    drawn = getattr(blend_examples, f"{options.noise}_examples")(options.folder, np.random.default_rng(1), True)
+    draw = {"white": WhiteExamples, "real": RealExamples}[options.noise](options.folder, held_out=True)
+    drawn = map(draw, itertools.repeat(np.random.default_rng(1)))
     examples = list(itertools.islice((each for each in drawn if each.kind != "clean"), EXAMPLES))
     whole, spent = run(examples, options.preset)[0], 0.0
     print("| Pass | Seconds a megapixel | Gain of its estimate (dB) | Lost without it (dB) |\n|---|---|---|---|")

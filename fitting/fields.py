@@ -10,6 +10,7 @@ from PIL import Image
 from scipy import fft, ndimage
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+OTHER_GRIDS = ((1, 3), (2, 6), (3, 1), (4, 4), (5, 7), (6, 2), (7, 5))  # offsets, one in each other row and column
 
 
 def normal(random: Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -76,5 +77,10 @@ def through_jpeg(picture: np.ndarray, random: Generator, quality: float) -> np.n
 def pair_as_jpeg(
     clean: np.ndarray, noisy: np.ndarray, random: Generator, quality: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The clean picture has its colour subsampled too, or a denoiser would be fitted to sharpen it."""
-    return through_jpeg(clean, copy.deepcopy(random), 100), through_jpeg(noisy, random, quality)
+    """The clean picture loses what JPEG takes, or a denoiser would be fitted to sharpen.
+
+    It is the mean over other grids than the noisy one's, and so has no blocks.
+    """
+    margins = ((top, left, np.pad(clean, ((top, 0), (left, 0), (0, 0)), "symmetric")) for top, left in OTHER_GRIDS)
+    softened = [through_jpeg(each, copy.deepcopy(random), quality)[top:, left:] for top, left, each in margins]
+    return np.mean(softened, axis=0), through_jpeg(noisy, random, quality)

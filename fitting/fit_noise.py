@@ -9,6 +9,8 @@ import argparse
 import pickle
 import re
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,7 @@ WIDTH, HIDDEN, HEADS = 64, 128, 4
 SHARD = 2500  # examples
 CELLS_A_STEP = 3072
 RATE = 3e-3
+STEPS_IN_DEVIATION = 24  # of a layer's stored weights
 CLEAN_WEIGHT = 1.5  # taking detail for noise is the worse mistake
 Batch = dict[str, Tensor]
 
@@ -91,16 +94,20 @@ def losses(model: Network, batch: Batch) -> Tensor:
     return torch.stack([power.mean(), 0.5 * balance.mean(), 0.15 * labels[0], 0.05 * labels[1]])
 
 
-def examples(data: Path, work: Path, shards: int, held_out: bool = False) -> list[Batch]:
-    """All the examples of each size and number of channels."""
-    paths = [work / f"{'held-out' if held_out else 'examples'}-{index}.pickle" for index in range(shards)]
-    if not all(path.exists() for path in paths):
+def simulate_shard(data: Path, held_out: bool, index: int, path: Path) -> None:
+    if not path.exists():
         scenes, phones = Scenes(load_photos(data, held_out)), load_phones(data, held_out)
+        random = np.random.default_rng([index, held_out])
+        path.write_bytes(pickle.dumps([draw_example(scenes, phones, random) for _ in range(SHARD)]))
+
+
+def examples(data: Path, work: Path, shards: range, held_out: bool = False) -> list[Batch]:
+    """All the examples of each size and number of channels."""
+    paths = [work / f"{'held-out' if held_out else 'examples'}-{index}.pickle" for index in shards]
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(partial(simulate_shard, data, held_out), shards, paths))
     groups = defaultdict(list)
-    for index, path in enumerate(paths):
-        if not path.exists():
-            random = np.random.default_rng([index, held_out])
-            path.write_bytes(pickle.dumps([draw_example(scenes, phones, random) for _ in range(SHARD)]))
+    for path in paths:
         for example in pickle.loads(path.read_bytes()):
             groups[example["log_power"].shape].append(example)
     return [
@@ -126,15 +133,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--shards", type=int, default=20, help=f"of {SHARD} examples each")
-    parser.add_argument("--steps", type=int, default=20_000)
+    parser.add_argument("--shards", type=int, default=24, help=f"of {SHARD} examples each")
+    parser.add_argument("--steps", type=int, default=30_000)
+    parser.add_argument("--again", action="store_true", help="start from the package's network, on new examples")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
-    groups = examples(arguments.data, arguments.work, arguments.shards)
-    held_out = examples(arguments.data, arguments.work, 1, held_out=True)
+    shards = range(arguments.shards * arguments.again, arguments.shards * (arguments.again + 1))
+    groups = examples(arguments.data, arguments.work, shards)
+    held_out = examples(arguments.data, arguments.work, range(1), held_out=True)
 
     torch.manual_seed(0)
     model = Network({group["log_power"].shape[3]: group["features"].shape[-1] for group in groups})
+    if arguments.again:
+        model.load_state_dict({name: torch.from_numpy(values) for name, values in np.load(network.WEIGHTS).items()})
     inner = [
         values for name, values in model.named_parameters() if re.match(r"(read|share|widen|narrow).*weight", name)
     ]
@@ -143,26 +154,32 @@ def main() -> None:
         torch.optim.Muon(inner, RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, RATE, betas=(0.9, 0.98), weight_decay=0.03, fused=True),
     ]
-    checkpoint, first = arguments.work / f"checkpoint-{arguments.shards}-{arguments.steps}.pt", 0
+    checkpoint, first = arguments.work / f"checkpoint-{shards.stop}-{arguments.steps}.pt", 0
     if checkpoint.exists():
         first, *states = torch.load(checkpoint)
         for part, state in zip([model, *optimisers], states, strict=True):
             part.load_state_dict(state)
+    rate = RATE / 2 if arguments.again else RATE
     for step in range(first + 1, arguments.steps + 1):
         model.zero_grad()
         batches = draw_batches(groups, np.random.default_rng(step))
         sum(weight * losses(model, batch).sum() for batch, weight in batches).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = RATE * min(step / 200, 1 - (step - 1) / arguments.steps)
+            optimiser.param_groups[0]["lr"] = rate * min(step / 200, 1 - (step - 1) / arguments.steps)
             optimiser.step()
         if step % 2000 == 0 or step == arguments.steps:
             torch.save([step, *(part.state_dict() for part in [model, *optimisers])], checkpoint)
             with torch.no_grad():
                 errors = sum(losses(model, group) * len(group["labels"]) for group in held_out) / SHARD
             print(f"step {step}: held-out losses {errors.numpy().round(4)}", flush=True)
-    weights = {name: values.numpy().astype(np.float16) for name, values in model.state_dict().items()}
-    np.savez_compressed(network.WEIGHTS, **weights)
+    np.savez_compressed(network.WEIGHTS, **{name: rounded(each.numpy()) for name, each in model.state_dict().items()})
+
+
+def rounded(values: np.ndarray) -> np.ndarray:
+    """To few enough values that the file is half the size."""
+    step = 2 ** np.round(np.log2(values.std() / STEPS_IN_DEVIATION))
+    return (np.rint(values / step) * step + 0).astype(np.float16)
 
 
 if __name__ == "__main__":

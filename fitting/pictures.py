@@ -72,6 +72,24 @@ class Scenes:
             pen.text((-random.integers(size), top), words, tuple(ink), font_size=size)
         return np.asarray(page, np.float32)
 
+    def things(self, random: Generator, side: int) -> np.ndarray:
+        """Plain, softly lit surfaces with clean edges and a few marks, as indoors. Published photos have few."""
+        large, colours = 3 * side, self.photo(random, side).astype(int).reshape(-1, 3)
+        picture = Image.new("RGB", (large, large), tuple(random.choice(colours)))
+        pen = ImageDraw.Draw(picture)
+        for _ in range(int(log_uniform(random, 1, 16))):
+            colour, size = tuple(random.choice(colours) // random.choice([1, 1, 4])), log_uniform(random, 15, large)
+            centre, style = random.uniform(0, large, 2), random.integers(3)
+            box = [*(centre - size * random.uniform(0.3, 1, 2)), *(centre + size)]
+            if style == 0:
+                pen.polygon((centre + random.normal(0, size, (4, 2))).ravel().tolist(), colour)
+            elif style == 1:
+                pen.ellipse(box, colour)
+            else:
+                pen.arc(box, *random.uniform(0, 360, 2), colour, int(log_uniform(random, 3, 30)))
+        light = np.exp(np.indices((side, side)).T @ random.normal(0, 0.25 / side, 2))[..., None]
+        return np.clip(np.asarray(picture.reduce(3)) * light / light.mean(), 0, 255).astype(np.float32)
+
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))

@@ -27,6 +27,8 @@ def untouched(scene: np.ndarray, random: Generator) -> Pictures:
     if random.random() < 0.25:
         grain = coloured_noise(random, grey(scene).shape) + 0.3 * normal(random, scene.shape)
         scene = np.clip(scene + grain * random.uniform(0.3, 1.5), 0, 255)
+    if random.random() < 0.04:  # enlarged by repeating pixels, which no camera does
+        scene = scene.repeat(2, 0).repeat(2, 1)[: len(scene), : scene.shape[1]]
     scene = to_bytes(scene) if random.random() < 0.85 else scene
     return scene, scene
 
@@ -80,11 +82,11 @@ def coloured(scene: np.ndarray, random: Generator) -> Pictures:
 KINDS: dict[str, tuple[Callable[[np.ndarray, Generator], Pictures], float, float]] = {
     "clean": (untouched, 0.13, 0.45),
     "jpeg": (jpeg, 0.10, 0.25),
-    "white": (white, 0.12, 0.5),
+    "white": (white, 0.11, 0.5),
     "clipped": (clipped_white, 0.05, 0.4),
-    "coloured": (coloured, 0.15, 0.5),
-    "developed": (cameras.developed, 0.07, 0.12),
-    "camera": (cameras.in_camera_jpeg, 0.15, 0.15),
+    "coloured": (coloured, 0.14, 0.5),
+    "developed": (cameras.developed, 0.06, 0.12),
+    "camera": (cameras.in_camera_jpeg, 0.18, 0.15),
     "wide-field": (instruments.wide_field, 0.06, 1),
     "scanning": (instruments.scanning, 0.09, 1),
     "ct": (instruments.tomography, 0.08, 1),

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from pcadenoise.core.arrays import Array
+from pcadenoise.core.arrays import Array, Shape
 from pcadenoise.core.data import find_channel_axis
 from pcadenoise.core.errors import OptionError
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
@@ -25,12 +25,12 @@ def are_separate(data: Tiled, axes: str, channels: Channels) -> bool:
     """By default, the few `C` channels of a picture or stack are: one dye's spots must not show in another."""
     if channels is not None or data.channels == 1:
         return channels == "separate" and data.channels > 1
-    return _has_few_planes(data) and axes[find_channel_axis(axes) or 0] == "C"
+    return has_few_planes(data.space, data.channels) and axes[find_channel_axis(axes) or 0] == "C"
 
 
 def looks_grey(data: Tiled) -> bool:
     """Whether one channel was saved as several, as far as a few tiles show."""
-    return _has_few_planes(data) and all(data.some(has_equal_channels, PROBED_TILES))
+    return has_few_planes(data.space, data.channels) and all(data.some(has_equal_channels, PROBED_TILES))
 
 
 def joined_channels(values: Sequence[Tiled]) -> Tiled:
@@ -40,8 +40,8 @@ def joined_channels(values: Sequence[Tiled]) -> Tiled:
     return values[0].map(lambda *blocks: np.concatenate(blocks, axis=-1), *values[1:], channels=len(values))
 
 
-def _has_few_planes(data: Tiled) -> bool:
-    return len(data.space) > 1 and 1 < data.channels <= MAX_PICTURE_CHANNELS
+def has_few_planes(space: Shape, channels: int) -> bool:
+    return len(space) > 1 and 1 < channels <= MAX_PICTURE_CHANNELS
 
 
 def has_equal_channels(block: Array) -> bool:

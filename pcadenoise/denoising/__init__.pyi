@@ -1,4 +1,5 @@
 from .blending import FittedBlend as FittedBlend
+from .combinations import Again as Again
 from .combinations import Coarse as Coarse
 from .combinations import Each as Each
 from .estimators import Neighbours as Neighbours

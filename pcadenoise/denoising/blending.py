@@ -17,7 +17,7 @@ from pcadenoise.core.errors import OptionError
 from pcadenoise.denoising.convolution import SQUARE, with_border
 from pcadenoise.denoising.lanes import LANES, broadcast, load, maximum, minimum, splat, store, store_part
 from pcadenoise.denoising.matrices import Floats, Indices, workspace
-from pcadenoise.denoising.network import load_network
+from pcadenoise.denoising.network import load_networks
 from pcadenoise.denoising.planes import NOISE_FLOOR, Planes
 from pcadenoise.denoising.registers import transpose_square
 
@@ -57,15 +57,16 @@ class FittedBlend:
             raise OptionError(f"a fitted blend must be one of {', '.join(ESTIMATES)}, not {self.name!r}")
         if len(noisy.space) != 2 or len(others) != count:
             raise OptionError(f"the blend {self.name} weighs a picture's pilot against {count} other estimates")
-        network, levels = load_network(self.name), noise_levels(noisy)
-        space = tuple(length + -length % (4 * SQUARE) for length in noisy.space)
-        inputs, *spare = network.workspace(space[0] // 2, space[1] // 2)
-        inputs[..., INPUTS:] = 0
+        levels, space = noise_levels(noisy), tuple(length + -length % (4 * SQUARE) for length in noisy.space)
         result, change = np.empty_like(noisy.guide), np.empty(space, np.float32)
         for plane in range(len(noisy)):
+            network = load_networks(self.name)[plane > 0]
+            inputs, *spare = network.workspace(space[0] // 2, space[1] // 2)
+            inputs[..., INPUTS:] = 0
             fill_inputs(noisy, others, levels, plane, inputs)
             _weigh(inputs, network(inputs, *spare), workspace(2, LANES, LANES), change)
             np.add(noisy.guide[plane], levels[plane] * change[*map(slice, noisy.space)], out=result[plane])
+            del inputs, spare
         return result
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pcadenoise.core.arrays import Shape
 from pcadenoise.core.compiled import subkernel, uncounted_kernel
 from pcadenoise.core.errors import check_count
-from pcadenoise.denoising.lanes import LANES, add_into, broadcast, load, splat, store
+from pcadenoise.denoising.lanes import LANES, add_into, broadcast, load, splat, store, store_part
 from pcadenoise.denoising.matrices import Floats, Indices
 
 SLACK = 2 * LANES  # room to load past a canvas's end
@@ -131,7 +131,10 @@ def gather(canvas: Floats, starts: Indices, stencil: Stencil, patches: Floats) -
     for run in stencil.runs:
         offset = stencil.offsets[run]
         for row, start in enumerate(starts):
-            store(patches, (row, run), load(canvas, start + offset))
+            if stencil.width <= 8:  # all that one register holds, with AVX2
+                store_part(patches, (row, run), load(canvas, start + offset), 8)
+            else:
+                store(patches, (row, run), load(canvas, start + offset))
     for row in range(len(starts)):
         store(patches, (row, len(stencil.offsets)), splat(0))
 

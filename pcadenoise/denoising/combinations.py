@@ -6,12 +6,14 @@ from functools import partial
 import numpy as np
 
 from pcadenoise.core.arrays import Array
+from pcadenoise.core.errors import OptionError
 from pcadenoise.denoising.estimators import Estimator
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
 
 LEAST_TO_HALVE = 32  # a shorter axis would be left with too few patches
-ORIENTATIONS = ((0, False), (1, True), (2, False), (3, True), (1, False), (2, True), (3, False), (0, True))
+# Quarter turns, and whether mirrored. The picture as it is comes last, since a pilot has seen it so.
+ORIENTATIONS = ((1, True), (2, False), (3, True), (1, False), (2, True), (3, False), (0, True), (0, False))
 
 
 def unchanged(noisy: Planes) -> Floats:
@@ -126,14 +128,49 @@ class Coarse:
 
 
 @dataclass(frozen=True)
-class StrongerColour:
-    """Take the noise in the planes after the first to be `factor` times stronger."""
+class Again:
+    """Start afresh from the pilot, with a share of what it removed put back, and that share of the noise.
+
+    Like patches are easier to find in those samples, and detail that the pilot lost gets a second chance.
+
+    Parameters
+    ----------
+    estimator : callable
+        A pass, or `Passes`.
+    share : float
+        Above 0, and up to 1.
+
+    Examples
+    --------
+    >>> from pcadenoise.denoising import Again, Passes, Threshold
+    >>> noise = np.random.default_rng(0).normal(size=(64, 64))
+    >>> recipe = Passes(Threshold((8, 8)), Again(Threshold((8, 8)), 0.5))
+    >>> bool(pca.denoise(noise, sigma=1, preset=recipe).std() < 0.4)
+    True
+    """
 
     estimator: Estimator
-    factor: float
+    share: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.share <= 1:
+            raise OptionError(f"the share to put back must be above 0 and at most 1, not {self.share}")
 
     def __call__(self, noisy: Planes) -> Floats:
-        scales = np.array([1] + [self.factor] * (len(noisy) - 1), np.float32).reshape(-1, *(1 for _ in noisy.space))
+        share = np.float32(self.share)
+        return share * self.estimator(replace(noisy, samples=noisy.samples + noisy.guide * (1 / share - 1), pilot=None))
+
+
+@dataclass(frozen=True)
+class Stronger:
+    """Take the noise to be stronger: by the factor `first` in the first plane, and by `rest` in the others."""
+
+    estimator: Estimator
+    first: float
+    rest: float
+
+    def __call__(self, noisy: Planes) -> Floats:
+        scales = np.float32([self.first] + [self.rest] * (len(noisy) - 1)).reshape(-1, *(1 for _ in noisy.space))
         return scales * self.estimator(replace(noisy, samples=noisy.samples / scales, pilot=noisy.guide / scales))
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -231,10 +232,11 @@ class Peel:
 
 
 def _mean_in_groups(plane: Array, patch: Shape, groups: Groups) -> Array:
-    from scipy.ndimage import uniform_filter
-
-    in_patches = uniform_filter(plane, patch, origin=[-(side // 2) for side in patch]).ravel()
-    return np.add.reduceat(in_patches[groups.starts], groups.bounds[:-1]) / groups.sizes
+    sums = plane.ravel()
+    for axis, side in enumerate(patch):
+        stride = math.prod(plane.shape[axis + 1 :])
+        sums = reduce(np.add, (sums[step * stride :][: len(sums) - (side - 1) * stride] for step in range(side)))
+    return np.add.reduceat(sums.take(groups.starts), groups.bounds[:-1]) / (groups.sizes * math.prod(patch))
 
 
 def _fit_with_means(patches: Floats, channels: int) -> Array:

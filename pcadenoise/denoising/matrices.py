@@ -12,7 +12,7 @@ from pcadenoise.denoising.registers import multiply_block, transpose_square
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
-ROWS_AT_ONCE, VECTORS_AT_ONCE = (8, 2) if has_wide_registers() else (4, 1)  # as many sums as fit in the registers
+IS_WIDE = has_wide_registers()
 PIVOTS_AT_ONCE = 4
 
 
@@ -46,12 +46,21 @@ def in_workspace(matrix: NDArray[np.floating]) -> Floats:
 @subkernel
 def multiply(left: Floats, right: Floats, out: Floats, rows: int, inner: int, columns: int) -> None:
     """out (rows, columns) = left (rows, inner) @ right (inner, columns)."""
-    for column in range(0, columns, VECTORS_AT_ONCE * LANES):
-        for row in range(0, rows, ROWS_AT_ONCE):
-            if VECTORS_AT_ONCE > 1 and columns - column > LANES:
-                multiply_block(left, right, out, (row, column), inner, ROWS_AT_ONCE, VECTORS_AT_ONCE)
-            else:
-                multiply_block(left, right, out, (row, column), inner, ROWS_AT_ONCE, 1)
+    # A block has as many sums as fit in the registers.
+    if IS_WIDE:
+        for column in range(0, columns, 2 * LANES):
+            for row in range(0, rows, 8):
+                if columns - column > LANES:
+                    multiply_block(left, right, out, (row, column), inner, 8, 2)
+                else:
+                    multiply_block(left, right, out, (row, column), inner, 8, 1)
+        return
+    sixes = (rows + 1) // 6 * 6 - 6 * ((rows + 1) % 6 // 2 == 1)  # so that fours fill the rest
+    for column in range(0, columns, LANES):
+        for row in range(0, sixes, 6):
+            multiply_block(left, right, out, (row, column), inner, 6, 1)
+        for row in range(max(sixes, 0), rows, 4):
+            multiply_block(left, right, out, (row, column), inner, 4, 1)
 
 
 @subkernel

@@ -2,19 +2,21 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from pcadenoise.core.arrays import Array
 from pcadenoise.core.compiled import uncounted_kernel
 from pcadenoise.denoising.convolution import LEAD, Convolution, with_border
 from pcadenoise.denoising.lanes import LANES, add_into, load, splat, store
 from pcadenoise.denoising.matrices import Floats, aligned, padded
 
 WEIGHTS = Path(__file__).with_name("weights")
+ROLES = ("first", "rest")  # of the planes. The rest hold little detail, and a much smaller network serves them as well
 
 
 class Network(NamedTuple):
@@ -81,12 +83,17 @@ def _add_enlarged(small: Floats, picture: Floats, channels: int) -> None:
 
 
 @cache
-def load_network(name: str) -> Network:
-    """A network that `fitting/blends.py` wrote. Each layer's kernels are whole numbers of its step."""
+def load_networks(name: str) -> list[Network]:
+    """A blend's network for each of `ROLES`, as `fitting/fit_blend.py` wrote them."""
     with np.load(WEIGHTS / f"{name}.npz") as file:
-        layers = [
-            Convolution.of(file[f"kernels{index}"] * step, file[f"bias{index}"], slope)
-            for index, (step, slope) in enumerate(zip(file["steps"], file["slopes"], strict=True))
-        ]
-        down, up = file["turns"]
+        return [_read_network(file, role) for role in ROLES]
+
+
+def _read_network(file: Mapping[str, Array], role: str) -> Network:
+    """Each layer's kernels are whole numbers of its step."""
+    layers = [
+        Convolution.of(file[f"{role}_kernels{index}"] * step, file[f"{role}_bias{index}"], slope)
+        for index, (step, slope) in enumerate(zip(file[f"{role}_steps"], file[f"{role}_slopes"], strict=True))
+    ]
+    down, up = file[f"{role}_turns"]
     return Network(layers[:down], layers[down:up], layers[up:])

@@ -6,7 +6,6 @@ import numpy as np
 
 from pcadenoise.core.errors import OptionError
 from pcadenoise.denoising.blending import FittedBlend
-from pcadenoise.denoising.combinations import Turned
 from pcadenoise.denoising.estimators import Estimator
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.planes import Planes
@@ -53,7 +52,6 @@ class Passes:
                 estimates, is_blended = [step(noisy, others)], True
             else:
                 estimates.append(np.asarray(step(noisy), np.float32))
-                is_blended |= isinstance(step, Turned)  # a blend of orientations
             if estimates[-1].shape != noisy.samples.shape:
                 raise OptionError(f"a pass gave the shape {estimates[-1].shape} for samples of {noisy.samples.shape}")
             pilot, *others = estimates if is_blended else (estimates[-1], *estimates[:-1])

@@ -4,11 +4,12 @@ A blend was fitted to the passes before it, so fit it again after changing them 
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 from pcadenoise.core.errors import OptionError
 from pcadenoise.denoising.blending import FittedBlend
-from pcadenoise.denoising.combinations import Coarse, Each, Split, StrongerColour, Turned, unchanged
+from pcadenoise.denoising.combinations import Again, Blend, Coarse, Each, Split, Stronger, Turned, unchanged
 from pcadenoise.denoising.estimators import Estimator, Neighbours, Peel, Wiener
 from pcadenoise.denoising.matrices import Floats
 from pcadenoise.denoising.passes import Passes
@@ -16,11 +17,16 @@ from pcadenoise.denoising.planes import Planes
 
 Steps: TypeAlias = tuple[Estimator | FittedBlend, ...]
 
-# From small to large. A patch holds all the channels, and just fills a whole number of 16-float vectors.
-GREY_PATCHES = (4, 4), (5, 6), (6, 8)
-COLOUR_PATCHES = (3, 3), (4, 4), (5, 5)
-GREY_PEEL = Peel(((5, 6), (8, 6), (6, 5), (6, 8), (5, 6)), region=(64, 64))
-COLOUR_PEEL = Peel(((4, 4), (3, 3), (4, 4), (5, 5), (4, 4)), (56, 56), size=48, level=0.27, first_size=128, feedback=0)
+# Small and medium. A patch holds all the channels, and just fills a whole number of 16-float vectors.
+GREY_PATCHES = (4, 4), (5, 6)
+COLOUR_PATCHES = (3, 3), (4, 4)
+
+# These peel a pilot's samples through `Again`, which has already put back what was removed. The last two serve `best`.
+_peel = partial(Peel, feedback=0)
+GREY_PEEL = _peel(((5, 6), (6, 5)), (50, 50), size=60, level=0.5, first_size=48, first_level=1.1)
+COLOUR_PEEL = _peel(((4, 4), (3, 3), (2, 5)), (32, 32), size=80, level=0.5, first_size=72, first_level=0.8)
+WIDE_PEEL = _peel(((8, 8), (5, 6), (6, 5)), (72, 72), size=24, level=0.75, first_size=72, first_level=0.6, sharpness=1)
+SLOW_PEEL = _peel(((4, 4), (4, 4), (5, 3), (3, 3)), (56, 56), size=72, level=0.55, first_size=200)
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ def picture_passes(preset: str, channels: int = 1, is_white: bool = True) -> Pas
 
 
 def _for_white_noise(channels: int) -> tuple[Steps, Steps, Steps]:
-    small, medium, large = GREY_PATCHES if channels == 1 else COLOUR_PATCHES
+    small, medium = GREY_PATCHES if channels == 1 else COLOUR_PATCHES
     coarse = Each(Neighbours((8, 8), reach=(6, 8), size=16, step=7, level=1.05))
     fast = (
         Each(Neighbours((10, 11), reach=(6, 8), size=16, step=9, level=1.05)),
@@ -72,16 +78,17 @@ def _for_white_noise(channels: int) -> tuple[Steps, Steps, Steps]:
     )
     default = (
         *fast,
-        Wiener((medium,) if channels == 1 else (medium, small), region=(50, 50), size=32, level=0.9, pilot_share=0.5),
-        Split(Neighbours((8, 8), reach=(14, 14), size=32, step=7, level=0.9), unchanged),
+        Again(GREY_PEEL, 0.45) if channels == 1 else Again(COLOUR_PEEL, 0.55),
+        Split(Neighbours((8, 8), reach=(14, 14), size=32, step=7, level=0.95, sharpness=2, overshoot=0.3), unchanged),
         Coarse(Wiener((medium,), region=(50, 50), size=48)),
         FittedBlend("white_default"),
     )
+    second = Wiener(((6, 8),), region=(64, 64), size=32, level=0.9) if channels == 1 else Again(SLOW_PEEL, 0.55)
     best = (
-        Turned(Passes(*default), 3),
-        Wiener((large, medium[::-1]), region=(64, 64), size=32, level=0.9),
-        GREY_PEEL if channels == 1 else COLOUR_PEEL,
-        Split(Neighbours((10, 11), reach=(22, 22), size=32, step=8, level=0.9), unchanged),
+        *default,
+        Blend(Split(Again(WIDE_PEEL, 0.4), unchanged), second, 0.25),
+        Turned(Again(Passes(*default), 0.7), 2),
+        Coarse(Again(Passes(*default), 1)),
         FittedBlend("white_best"),
     )
     return fast, default, best
@@ -93,14 +100,14 @@ def _for_real_noise(channels: int) -> tuple[Steps, Steps, Steps]:
     It hardly averages out in a cluster's mean, so that is taken from the pilot. Blotches of colour are wider than
     the noise model can measure, and colour has little detail to lose, so the coarse passes smooth it harder.
     """
-    small, medium, _ = GREY_PATCHES if channels == 1 else COLOUR_PATCHES
+    small, medium = GREY_PATCHES if channels == 1 else COLOUR_PATCHES
     colour = 2 if channels == 3 else 1
     coarse = Each(Neighbours((8, 8), reach=(6, 8), size=16, step=7, level=1.7))
     wiener = Wiener((medium,), region=(40, 40), size=100, level=0.9, pilot_share=1)
-    strong = replace(wiener, level=2)
+    peel = GREY_PEEL if channels == 1 else replace(COLOUR_PEEL, patches=(medium, small))
     fast = (
         Each(Neighbours((10, 11), reach=(6, 8), size=16, step=9, level=1.7)),
-        Coarse(StrongerColour(Passes(coarse, Coarse(Passes(coarse, wiener)), wiener), colour)),
+        Coarse(Stronger(Passes(coarse, Coarse(Passes(coarse, wiener)), wiener), 1, colour)),
         replace(wiener, patches=(small,)),
         FittedBlend("real_fast"),
     )
@@ -108,7 +115,7 @@ def _for_real_noise(channels: int) -> tuple[Steps, Steps, Steps]:
         *fast,
         Wiener((medium,), region=(50, 50), size=32, level=0.9, pilot_share=0.5),
         Coarse(Wiener((medium,), region=(50, 50), size=48, pilot_share=0.5)),
-        Coarse(StrongerColour(Passes(Coarse(strong), strong), colour)),
+        Coarse(Stronger(Passes(Again(peel, 0.35), Coarse(Again(peel, 0.55))), 1.5, 1.5 * colour)),
         FittedBlend("real_default"),
     )
     return fast, default, (Turned(Passes(*default), 4),)

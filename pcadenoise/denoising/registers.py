@@ -21,13 +21,12 @@ def transpose_square(_: Any, source: Any, corner: Any, target: Any) -> Any:
         top, left = cgutils.unpack_tuple(builder, arguments[1])
         entry, steps = partial(_entry, context, builder, signature, arguments), list(map(top.type, range(LANES)))
         rows = [builder.load(entry(0, builder.add(top, step), left, VECTOR), align=4) for step in steps]
-        half = LANES // 2
-        zipped = [lane // 2 + LANES * (lane % 2) for lane in range(LANES)]
-        for _ in range(4):  # log2(LANES) perfect shuffles make a transposition
+        for bit in (1, 2, 4, 8):  # each bit of the row's index trades places with that of the lane's
+            upper = [lane - bit + LANES if lane & bit else lane for lane in range(LANES)]
+            lower = [lane + LANES if lane & bit else lane + bit for lane in range(LANES)]
             rows = [
-                shuffled(builder, rows[row], rows[row + half], [lane + shift for lane in zipped])
-                for row in range(half)
-                for shift in (0, half)
+                shuffled(builder, rows[row & ~bit], rows[row | bit], lower if row & bit else upper)
+                for row in range(LANES)
             ]
         for step, row in zip(steps, rows, strict=True):
             builder.store(row, entry(2, builder.add(left, step), top, VECTOR), align=4)

@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.channels import has_equal_channels
-from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
+from pcadenoise.core.channels import has_equal_channels, has_few_planes
 from pcadenoise.core.samples import Summary, fill_gaps
 from pcadenoise.core.tiles import Tiled, Window
 from pcadenoise.denoising.engine import Recipe, denoise_block
@@ -32,7 +31,7 @@ def _denoise_tile(
     window: Window,
     block: Array,
 ) -> Array:
-    if block.ndim > 2 and 1 < block.shape[-1] <= MAX_PICTURE_CHANNELS and has_equal_channels(block):
+    if has_few_planes(block.shape[:-1], block.shape[-1]) and has_equal_channels(block):
         # Grey that was saved as colour, whose channels' noise is not independent.
         grey = _denoise_tile(model.of_channel(0), estimator, (strengths[0],) * 2, no_data, window, block[..., :1])
         return grey.repeat(block.shape[-1], axis=-1)

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -81,7 +81,7 @@ class Run:
         """The range and the gaps of `data`."""
         return self.data.summary
 
-    @property
+    @cached_property
     def visible(self) -> Tiled:
         """What estimates are made from: `data` or, if some pixels are fully transparent, floats with NaN there."""
         return hiding_transparent(self.data, self.alpha)

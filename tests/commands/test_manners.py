@@ -162,6 +162,13 @@ def test_a_folder_run_names_what_it_skipped(command, photo):
     ]
 
 
+def test_many_skipped_files_are_counted(command, photo):
+    pca.write("in/a.png", photo[:24, :24])
+    for number in range(25):
+        Path("in", f"{number:02}.czi").write_text("unknown")
+    assert command(*QUICK, "in", "-o", "out").stderr.strip().endswith("08.czi, 09.czi and 15 more")
+
+
 def test_the_summary_names_what_each_output_lacks(command, photo):
     pca.write("b.png", pca.Data(photo[:24, :24], "YXS", {"xmp": b"<x/>", "comment": b"mine"}))
     assert "left out" not in command(*QUICK, "b.png").stdout

@@ -11,7 +11,7 @@ from scipy import ndimage
 import pcadenoise as pca
 from pcadenoise.denoising import FittedBlend, Passes, blending, picture_passes
 from pcadenoise.denoising.convolution import Convolution
-from pcadenoise.denoising.network import WEIGHTS, Network
+from pcadenoise.denoising.network import Network
 from pcadenoise.denoising.planes import Planes
 
 IMAGES = Path(__file__).parents[2] / "images"
@@ -51,7 +51,7 @@ def test_the_network_is_its_convolutions(rows, columns):
 def constant_weights(monkeypatch, outputs):
     """Stand in a network that gives the same outputs everywhere."""
     layers = [Convolution.of(np.zeros((32, inputs, 3, 3)), np.tile(outputs, 4), 1) for inputs in (36, 32, 32)]
-    monkeypatch.setattr(blending, "load_network", lambda _: Network(layers[:1], layers[1:2], layers[2:]))
+    monkeypatch.setattr(blending, "load_networks", lambda _: [Network(layers[:1], layers[1:2], layers[2:])] * 2)
 
 
 @pytest.mark.parametrize(("output", "weight"), [(1, 0.25), (-2, -0.5), (1e6, 1), (-1e6, -1)])
@@ -71,7 +71,7 @@ def test_where_all_agree_no_weights_can_change_anything(monkeypatch):
 
 
 def test_the_weights_are_small():
-    assert 0 < sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 650_000
+    assert 0 < sum(path.stat().st_size for path in Path(pca.__file__).parent.rglob("*.npz")) < 1_000_000
 
 
 @every_preset

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage, signal
 
 import pcadenoise as pca
-from pcadenoise.denoising import Coarse, FittedBlend, Neighbours, Passes, Threshold, Wiener, picture_passes
+from pcadenoise.denoising import Again, Coarse, FittedBlend, Neighbours, Passes, Threshold, Wiener, picture_passes
 from pcadenoise.denoising.combinations import Turned
 from pcadenoise.denoising.planes import NOISE_FLOOR, Planes
 
@@ -25,6 +25,14 @@ def test_each_pass_has_the_one_before_as_its_pilot():
     samples = normal(1, 8, 8)
     recipe = Passes(lambda noisy: noisy.guide + 1, lambda noisy: 2 * noisy.pilot)
     np.testing.assert_array_equal(recipe(Planes(samples)), 2 * (samples + 1))
+
+
+@pytest.mark.parametrize("share", [0.3, 1])
+def test_again_puts_back_a_share_of_what_was_removed_and_calls_that_unit_noise(share):
+    clean, noise, seen = 5 * normal(1, 8, 8), normal(1, 8, 8, seed=1), []
+    result = Again(lambda noisy: seen.append(noisy) or noisy.guide, share)(Planes(clean + noise, pilot=clean))
+    np.testing.assert_allclose(result, clean + share * noise, atol=1e-5)
+    np.testing.assert_allclose(seen[0].samples - clean / share, noise, atol=1e-5)
 
 
 @pytest.mark.parametrize("preset", ["fast", "default", "best"])
@@ -51,6 +59,7 @@ def test_any_function_of_planes_is_a_recipe():
         (lambda: Wiener(((4, 4),), (32, 32), size=0), "size"),
         (lambda: Threshold((8, 8), step=0), "step"),
         (lambda: Passes(), "at least one"),
+        (lambda: Again(Threshold((8, 8)), 0), "share"),
         (lambda: Passes(Threshold((8, 8)), FittedBlend("white_fast")), "2 other estimates"),
         (lambda: Passes(lambda noisy: noisy.samples[:, 1:], Wiener(((4, 4),), (32, 32))), "shape"),
         (lambda: Passes(Threshold((8, 8)), FittedBlend("mine")), "white_fast"),
