@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from fields import blur, coloured_noise, grey, normal, smooth_field
+from fields import blur, grey, normal, smooth_field
 from numpy.random import Generator
-from pictures import Scenes, load_phones, load_photos, log_uniform
-from simulators import crop_phone, simulate
+from pictures import Scenes, detail, load_phones, load_photos, log_uniform
+from simulators import crop_phone, scene_for, simulate
 
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.denoising.channels import detail_components
@@ -53,7 +53,7 @@ class WhiteExamples:
     def _scene(self, random: Generator) -> tuple[np.ndarray, float, bool]:
         """With its sigma, and whether the noise is just what it is said to be. A microscope's seldom is."""
         if self._held_out:
-            return max((self._scenes.photo(random, SIDE) for _ in range(3)), key=_detail), 25, True
+            return self._scenes.detailed(random, SIDE), 25, True
         scene = _any_scene(self._scenes, random)
         if random.random() < 0.02:  # deep data
             return blur(scene, random.uniform(1.5, 8)), log_uniform(random, 0.005, 2), True
@@ -74,7 +74,7 @@ class RealExamples:
         if kind == "phone":
             pair = crop_phone(self._phones, random, SIDE)
         else:
-            pair = simulate(self._scene(kind, random), random, kind)
+            pair = simulate(scene_for(kind, self._scenes, random, SIDE), random, kind)
         model = estimate(Tiled.of(pair.noisy))
         if model.is_silent or model.is_white:
             return self(random)
@@ -87,15 +87,6 @@ class RealExamples:
         sigmas = np.linalg.norm(np.linalg.inv(mixing) * model.sigmas, axis=1)
         return Example(Planes(noisy, **correlations(model, pair.noisy)), clean, sigmas, kind)
 
-    def _scene(self, kind: str, random: Generator) -> np.ndarray:
-        """More of what is hardest: mottle on a camera's plain surfaces, and a finished photo's grain among detail."""
-        if kind == "camera" and random.random() < 0.3:
-            return self._scenes.things(random, SIDE)
-        if kind in ("clean", "jpeg") and random.random() < 0.4:
-            grain = coloured_noise(random, (SIDE, SIDE, 1)) * random.uniform(0.5, 2.5)
-            return np.clip(max((self._scenes.photo(random, SIDE) for _ in range(3)), key=_detail) + grain, 0, 255)
-        return self._scenes.draw(random, SIDE)
-
 
 def _nearly_white(random: Generator, shape: tuple[int, ...]) -> np.ndarray:
     """As real noise is that passes for white: a little of it leaks into neighbours, and its level is a little off."""
@@ -107,16 +98,11 @@ def _nearly_white(random: Generator, shape: tuple[int, ...]) -> np.ndarray:
 
 def _any_scene(scenes: Scenes, random: Generator) -> np.ndarray:
     """What `Scenes` draws, leaning to detail, where most of the error lies; and some things that photos seldom hold."""
-    scene = max((scenes.draw(random, SIDE) for _ in range(random.choice([1, 3]))), key=_detail)
+    scene = max((scenes.draw(random, SIDE) for _ in range(random.choice([1, 3]))), key=detail)
     if random.random() < 0.3:  # faint grain, as a scan has
         scene = np.abs(scene + blur(normal(random, (SIDE, SIDE, 1)), random.uniform(0.3, 0.8)) * random.uniform(1, 5))
     kinds: list[Callable[[np.ndarray, Generator], np.ndarray]] = [lambda same, _: same, _woven, _starry]
     return kinds[random.choice(len(kinds), p=[0.93, 0.04, 0.03])](scene, random).astype(np.float32)
-
-
-def _detail(scene: np.ndarray) -> float:
-    """It counts up to the point where a photo is full of it, so that made-up textures do not always win."""
-    return min(float(np.abs(np.diff(scene[::4, :, 1])).mean()), 6)
 
 
 def _woven(scene: np.ndarray, random: Generator) -> np.ndarray:

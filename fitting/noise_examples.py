@@ -7,7 +7,7 @@ from fields import grey, normal, through_jpeg
 from numpy.random import Generator
 from pictures import Scenes, log_uniform
 from scipy.ndimage import correlate1d
-from simulators import Pair, Pictures, crop_phone, simulate
+from simulators import Pair, Pictures, crop_phone, draw_kind, scene_for, simulate
 
 from pcadenoise.noise import cells
 from pcadenoise.noise.brightness import curve_through
@@ -25,7 +25,6 @@ CLEAN_KINDS = ("clean", "jpeg")
 UNKNOWN = -100  # the label that PyTorch's losses pass over
 NEGLIGIBLE = 0.3  # a variance, in 8-bit levels, that is not worth removing from a photo
 JPEG_BURSTS = 1.6  # a coarse quantiser erases faint noise from most blocks, and leaves more than the mean in the rest
-JPEG_REMOVABLE = 0.6  # the rest of a clean JPEG's error is detail that it lost
 
 
 def draw_example(scenes: Scenes, phones: list[Pictures], random: Generator) -> dict[str, np.ndarray]:
@@ -35,7 +34,8 @@ def draw_example(scenes: Scenes, phones: list[Pictures], random: Generator) -> d
     elif random.random() < REAL_SHARE:
         pair = _real(phones, random, side)
     else:
-        pair = simulate(scenes.draw(random, side), random)
+        kind = draw_kind(random)
+        pair = simulate(scene_for(kind, scenes, random, side), random, kind)
     labels = [pair.kind in WHITE_KINDS, SHIFTS.index(_shift(pair))]
     is_compressed = pair.kind in ("jpeg", "camera", "coloured", "phone") and _is_whole(pair.noisy)
     step = quantiser_step(pair.noisy[None].astype(np.uint8)) if is_compressed else 0
@@ -56,7 +56,7 @@ def draw_example(scenes: Scenes, phones: list[Pictures], random: Generator) -> d
     unit = measured.typical_power()
     power, variances, balance = _true_noise((pair.noisy - pair.clean) / (high - low), measured.power[0])
     variances *= measured.live[0, ..., None]
-    power = np.concatenate([power, variances[..., None]], -1) * _weight(pair.kind, step)
+    power = np.concatenate([power, variances[..., None]], -1) * (JPEG_BURSTS if step and pair.kind == "camera" else 1)
     floor = negligible / span**2 / unit + 1e-5
     return {
         "features": measured.features(unit, step / span, measured.live.size, is_difference)[0].astype(np.float16),
@@ -75,12 +75,6 @@ def _real(phones: list[Pictures], random: Generator, side: int) -> Pair:
     if random.random() < 0.15:
         pair = replace(pair, noisy=through_jpeg(pair.noisy, random, random.uniform(75, 99)))
     return pair
-
-
-def _weight(kind: str, jpeg_step: float) -> float:
-    if kind == "jpeg":
-        return JPEG_REMOVABLE
-    return JPEG_BURSTS if jpeg_step and kind == "camera" else 1
 
 
 def _is_whole(picture: np.ndarray) -> bool:

@@ -47,6 +47,9 @@ class Scenes:
         shrink = 1 if random.random() < 0.35 else log_uniform(random, 0.6, max(4, 640 / side))
         return _crop(self._photos[random.integers(len(self._photos))], random, side, shrink)
 
+    def detailed(self, random: Generator, side: int) -> np.ndarray:
+        return max((self.photo(random, side) for _ in range(3)), key=detail)
+
     def texture(self, random: Generator, side: int) -> np.ndarray:
         if random.random() < 0.55:  # the part of a photo with the most detail everywhere
             return max((self.photo(random, side) for _ in range(5)), key=_least_detail)
@@ -93,6 +96,11 @@ class Scenes:
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
+
+
+def detail(scene: np.ndarray) -> float:
+    """It counts up to the point where a photo is full of it, so that made-up textures do not always win."""
+    return min(float(np.abs(np.diff(scene[::4, :, 1])).mean()), 6)
 
 
 def _split(folder: Path, pattern: str, held_out: bool) -> list[Path]:

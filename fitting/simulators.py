@@ -8,7 +8,7 @@ import instruments
 import numpy as np
 from fields import blur, coloured_noise, grey, normal, pair_as_jpeg, smooth_field, to_bytes
 from numpy.random import Generator
-from pictures import log_uniform
+from pictures import Scenes, log_uniform
 
 Pictures = tuple[np.ndarray, np.ndarray]  # clean, noisy
 
@@ -97,12 +97,21 @@ def draw_kind(random: Generator) -> str:
     return str(random.choice(list(KINDS), p=[share for _, share, _ in KINDS.values()]))
 
 
-def simulate(scene: np.ndarray, random: Generator, kind: str | None = None, is_grey: bool | None = None) -> Pair:
-    """A pair of the size of `scene`, an RGB picture from 0 to 255. What is not given is drawn at random.
+def scene_for(kind: str, scenes: Scenes, random: Generator, side: int) -> np.ndarray:
+    """With more of what is hardest: mottle on a camera's plain surfaces, and a finished photo's grain among detail."""
+    if kind == "camera" and random.random() < 0.3:
+        return scenes.things(random, side)
+    if kind in ("clean", "jpeg") and random.random() < 0.35:
+        grain = coloured_noise(random, (side, side, 1)) * random.uniform(0.5, 2.5)
+        return np.clip(scenes.detailed(random, side) + grain, 0, 255)
+    return scenes.draw(random, side)
+
+
+def simulate(scene: np.ndarray, random: Generator, kind: str, is_grey: bool | None = None) -> Pair:
+    """A pair of the size of `scene`, an RGB picture from 0 to 255.
 
     The pair's clean picture is the truth for its noisy one, and may be a softer, darker or grey version of `scene`.
     """
-    kind = kind or draw_kind(random)
     simulator, _, grey_share = KINDS[kind]
     is_grey = random.random() < grey_share if is_grey is None else is_grey
     scene = np.asarray(scene, np.float32)
