@@ -55,8 +55,8 @@ class WhiteExamples:
         if self._held_out:
             return self._scenes.detailed(random, SIDE), 25, True
         scene = _any_scene(self._scenes, random)
-        if random.random() < 0.02:  # deep data
-            return blur(scene, random.uniform(1.5, 8)), log_uniform(random, 0.005, 2), True
+        if random.random() < 0.06:  # deep data
+            return blur(scene, random.uniform(1.5, 8)), log_uniform(random, 0.001, 2), True
         sigma = log_uniform(random, 9, 65) if random.random() < 0.8 else log_uniform(random, 1.5, 110)
         if random.random() < 0.12:
             return _specimen(scene, random), sigma, False

@@ -23,7 +23,7 @@ def normal(*shape, seed=0):
 
 
 def error(clean, result):
-    return np.mean(np.square(result - clean))
+    return np.mean(np.square(np.subtract(result, clean)))
 
 
 def slow_layer(picture, kernels, bias, slope):
@@ -125,8 +125,9 @@ def test_blending_does_no_harm_on_other_kinds_of_picture(name, sigma):
     picture = line_art() if name == "line art" else Image.open(IMAGES / f"{name}.png").convert("L")
     clean = np.asarray(picture, float)
     clean = clean[(len(clean) - 128) // 2 :][:128, -128:]
-    noisy = clean + sigma * normal(128, 128)
-    passes = picture_passes("default").passes
-    plain = [step for step in passes if not isinstance(step, FittedBlend)]
-    without = min(error(clean, pca.denoise(noisy, sigma=sigma, preset=Passes(*plain[:end]))) for end in (3, 4, 6))
-    assert error(clean, pca.denoise(noisy, sigma=sigma)) < without
+    plain = [step for step in picture_passes("default").passes if not isinstance(step, FittedBlend)]
+    blended, *without = (
+        error(clean, [pca.denoise(clean + noise, sigma=sigma, preset=preset) for noise in sigma * normal(4, 128, 128)])
+        for preset in ("default", *(Passes(*plain[:end]) for end in (3, 4, 6)))
+    )
+    assert blended < min(without)

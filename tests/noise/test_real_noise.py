@@ -144,6 +144,8 @@ def test_clean_texture_survives(texture):
     assert psnr(clean, pca.denoise(clean)) > 40
 
 
-@pytest.mark.parametrize("clean", [data.immunohistochemistry()[120:184, 37:101], data.coins()[6::12, 6::12]])
+@pytest.mark.parametrize(
+    "clean", [data.immunohistochemistry()[120:184, 37:101], np.asarray(Image.fromarray(data.coins()).resize((32, 25)))]
+)
 def test_small_clean_pictures_keep_their_detail(clean):
     assert psnr(clean, pca.denoise(clean)) > 35
