@@ -1,6 +1,6 @@
 """Fit the network that tells noise from detail, and write pcadenoise/noise/network.npz.
 
-    python fitting/fit_noise.py DATA WORK
+    python fitting/fit_noise.py DATA WORK [--again]
 
 DATA is the data folder. WORK keeps the simulated examples and a checkpoint, so that a stopped run carries on.
 """

@@ -66,7 +66,7 @@ class FittedBlend:
             fill_inputs(noisy, others, levels, plane, inputs)
             _weigh(inputs, network(inputs, *spare), workspace(2, LANES, LANES), change)
             np.add(noisy.guide[plane], levels[plane] * change[*map(slice, noisy.space)], out=result[plane])
-            del inputs, spare
+            del inputs, spare  # before the next plane takes its own
         return result
 
 

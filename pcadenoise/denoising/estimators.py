@@ -232,6 +232,7 @@ class Peel:
 
 
 def _mean_in_groups(plane: Array, patch: Shape, groups: Groups) -> Array:
+    """The mean of the plane over each group's patches."""
     sums = plane.ravel()
     for axis, side in enumerate(patch):
         stride = math.prod(plane.shape[axis + 1 :])

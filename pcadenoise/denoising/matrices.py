@@ -55,7 +55,8 @@ def multiply(left: Floats, right: Floats, out: Floats, rows: int, inner: int, co
                 else:
                     multiply_block(left, right, out, (row, column), inner, 8, 1)
         return
-    sixes = (rows + 1) // 6 * 6 - 6 * ((rows + 1) % 6 // 2 == 1)  # so that fours fill the rest
+    rows += rows % 2
+    sixes = rows - (0, 8, 4)[rows % 6 // 2]  # none, two or one block of four fills the rest
     for column in range(0, columns, LANES):
         for row in range(0, sixes, 6):
             multiply_block(left, right, out, (row, column), inner, 6, 1)

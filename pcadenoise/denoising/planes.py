@@ -78,6 +78,7 @@ class Planes:
         wanted = np.zeros((*table.shape[:2], *(2 * side - 1 for side in patch)), table.dtype)
         reach = [min(count // 2, side - 1) for count, side in zip(lags, patch, strict=True)]
         _around_centre(wanted, reach)[...] = _around_centre(table, reach)
+        wanted *= math.prod(np.ix_(*map(_fading, lags, patch)))
         _around_centre(wanted, [0] * len(patch))[...] += NOISE_FLOOR
         return wanted
 
@@ -109,6 +110,15 @@ class Planes:
 
         correlation, local = _through(shrink, self.correlation, self.local)
         return Planes(samples, correlation, None, local)
+
+
+def _fading(count: int, side: int) -> Array:
+    """Weights for the lags in a patch: Bartlett's window, if it outreaches the `count` that are known.
+
+    Cut off sharply, its covariance could have negative eigenvalues, under which a filter's gain has no bound.
+    """
+    known = count // 2
+    return np.maximum(1 - np.abs(np.arange(1 - side, side)) * (side > known) / max(known, 1), 0)
 
 
 def _around_centre(table: Array, reach: list[int]) -> Array:

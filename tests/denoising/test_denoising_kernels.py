@@ -52,7 +52,7 @@ def product_transpose_and_sweep(left, right, product, flipped, square, scratch, 
     matrices.sweep(square, scratch, size)
 
 
-@pytest.mark.parametrize("size", [1, 3, 16, 17, 30, 75])
+@pytest.mark.parametrize("size", [1, 3, 5, 11, 16, 17, 30, 75])
 def test_small_matrix_arithmetic_is_numpys(size):
     left, right = random_planes((size + 3, size)), random_planes((size, size + 1), 1)
     square = left.T @ left + np.eye(size)

@@ -86,6 +86,14 @@ def test_a_patchs_covariance_is_that_of_its_noise():
     np.testing.assert_allclose(covariance - NOISE_FLOOR * np.eye(12), np.cov(patches.T), atol=0.03)
 
 
+@pytest.mark.parametrize("patch", [(4, 4), (5, 6), (9, 3)])
+def test_streaks_have_a_valid_covariance_at_a_quarter_of_the_size(patch):
+    lags = np.outer(0.3 ** np.abs(np.arange(-15, 16)), 0.98 ** np.abs(np.arange(-15, 16)))
+    seen = []
+    Coarse(Coarse(lambda small: seen.append(small) or small.samples))(Planes(normal(1, 64, 64), lags[None]))
+    assert np.linalg.eigvalsh(seen[0].covariances(patch)).min() > 0
+
+
 @pytest.fixture
 def two_noises(photo):
     """A picture with strong streaks one way on the left, and faint ones the other way on the right."""
