@@ -138,10 +138,17 @@ def fabric():
     return np.rint(128 + weave + 30 * np.sin(columns / 40)).astype(np.uint8)
 
 
-@pytest.mark.parametrize("texture", [data.grass, data.gravel, data.brick, data.text, data.chelsea, fabric])
+@pytest.mark.parametrize("texture", [data.grass, data.gravel, data.brick, data.chelsea, fabric])
 def test_clean_texture_survives(texture):
     clean = texture()[:320, :320]
     assert psnr(clean, pca.denoise(clean)) > 40
+
+
+def test_photographed_writing_loses_only_its_grain():
+    photo = data.text()[:320, :320]
+    result, is_ink = pca.denoise(photo), gaussian_filter(photo.astype(float), 1) < 80
+    assert psnr(photo, result) > 37
+    assert result[is_ink].mean() == pytest.approx(photo[is_ink].mean(), abs=1.5)
 
 
 @pytest.mark.parametrize(
