@@ -170,7 +170,8 @@ class Stronger:
     rest: float
 
     def __call__(self, noisy: Planes) -> Floats:
-        scales = np.float32([self.first] + [self.rest] * (len(noisy) - 1)).reshape(-1, *(1 for _ in noisy.space))
+        scales = np.full((len(noisy), *(1 for _ in noisy.space)), self.rest, np.float32)
+        scales[0] = self.first
         return scales * self.estimator(replace(noisy, samples=noisy.samples / scales, pilot=noisy.guide / scales))
 
 
