@@ -29,6 +29,7 @@ READ = 60 * 64**2  # values that the network reads at the least. Colour tells no
 ONE_SCALE = 4  # three channels are colour if their ranges are within this ratio
 NEGLIGIBLE = 0.1  # noise that is no more than this share of the power in any band is not worth a pass
 WHITE = 0.3  # noise that is this likely to be white is nearly so, and is better measured than judged
+INDEPENDENT, EVEN = 0.06, 0.2  # so is noise whose correlation, and spread in log variance by place, are under these
 ALIKE = 1.5  # levels within this ratio are the same noise, measured twice
 SURE = 0.9  # a mean is moved only on such odds, since people measure from it
 
@@ -78,16 +79,27 @@ def _fit_group(windows: Array, ends: Array) -> NoiseModel:
     found, live = reading.found, reading.cells.live
     if not live.any() or (found.white < WHITE and reading.noise_share() < NEGLIGIBLE):
         return NoiseModel.white(0, channels)
-    if found.white < WHITE:
-        model = _fit_spectrum(some, reading)
-    elif math.prod(windows.shape[:-1]) < MEASURABLE:
-        sigmas = np.sqrt(found.variances[live].mean(axis=0, dtype=float) * reading.unit)
-        model = with_sparse_counts(NoiseModel.white(sigmas, channels), windows)
-    else:
-        model = fit_white(windows)
+    model = _fit_spectrum(some, reading) if found.white < WHITE else None
+    if model is None or _is_flat(model):
+        model = _fit_level(windows, reading)
     if is_picture and found.shifts[0] < 1 - SURE:
         return replace(model, shift=Shift.of(SHIFTS[found.shifts.argmax()], windows, ends))
     return model
+
+
+def _is_flat(model: NoiseModel) -> bool:
+    """Whether the noise that was found is white and even after all. A weave can sway the network's verdict on that."""
+    assert model.correlation is not None and model.survey
+    largest_but_lag_zero = np.sort(np.abs(model.correlation).reshape(-1, model.channels), axis=0)[-2].max()
+    return bool(largest_but_lag_zero < INDEPENDENT and model.survey.spread < EVEN)
+
+
+def _fit_level(windows: Array, reading: Reading) -> NoiseModel:
+    """White noise is measured, where there is room."""
+    if math.prod(windows.shape[:-1]) >= MEASURABLE:
+        return fit_white(windows)
+    sigmas = np.sqrt(reading.found.variances[reading.cells.live].mean(axis=0, dtype=float) * reading.unit)
+    return with_sparse_counts(NoiseModel.white(sigmas, windows.shape[-1]), windows)
 
 
 def _fit_spectrum(windows: Array, first: Reading) -> NoiseModel:
