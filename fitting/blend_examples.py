@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from fields import blur, grey, normal, smooth_field
+from fields import blur, grey, normal, woven
 from numpy.random import Generator
 from pictures import Scenes, detail, load_phones, load_photos, log_uniform
 from simulators import crop_phone, scene_for, simulate
@@ -20,8 +20,8 @@ SIDE = 160
 MEAN_WIDTHS = {"camera": 30}  # pixels, otherwise 10, over which the mean is left for the noise model to restore
 JPEG_SHARE = 0.6  # of a clean JPEG's error is aimed at: a finished photo should change no more than it must
 REAL_KINDS = {  # and how often each is drawn
-    **{"phone": 0.08, "developed": 0.04, "camera": 0.32, "coloured": 0.05},
-    **{"wide-field": 0.08, "scanning": 0.15, "ct": 0.04, "clean": 0.1, "jpeg": 0.14},
+    **{"phone": 0.07, "developed": 0.03, "camera": 0.3, "coloured": 0.09, "edited": 0.05},
+    **{"wide-field": 0.06, "scanning": 0.12, "ct": 0.04, "clean": 0.1, "jpeg": 0.14},
 }
 
 
@@ -101,19 +101,8 @@ def _any_scene(scenes: Scenes, random: Generator) -> np.ndarray:
     scene = max((scenes.draw(random, SIDE) for _ in range(random.choice([1, 3]))), key=detail)
     if random.random() < 0.3:  # faint grain, as a scan has
         scene = np.abs(scene + blur(normal(random, (SIDE, SIDE, 1)), random.uniform(0.3, 0.8)) * random.uniform(1, 5))
-    kinds: list[Callable[[np.ndarray, Generator], np.ndarray]] = [lambda same, _: same, _woven, _starry]
+    kinds: list[Callable[[np.ndarray, Generator], np.ndarray]] = [lambda same, _: same, woven, _starry]
     return kinds[random.choice(len(kinds), p=[0.93, 0.04, 0.03])](scene, random).astype(np.float32)
-
-
-def _woven(scene: np.ndarray, random: Generator) -> np.ndarray:
-    """Stripes or a weave, folded like cloth, over a part of the scene."""
-    places, pattern = np.moveaxis(np.indices(scene.shape[:2]), 0, -1), 0
-    for _ in range(random.integers(1, 3)):
-        angle, folds = random.uniform(0, np.pi), random.uniform(0, 8) * smooth_field(random, scene.shape, 50)[..., 0]
-        phase = (places @ [np.cos(angle), np.sin(angle)] + folds) * 2 * np.pi / log_uniform(random, 2.8, 14)
-        pattern = pattern + np.tanh(random.uniform(0.5, 2) * np.sin(phase))[..., None]
-    covered = np.clip(8 * smooth_field(random, scene.shape, 50) + 2, 0, 1)
-    return scene * (1 + log_uniform(random, 0.05, 0.5) * covered * pattern)
 
 
 def _starry(scene: np.ndarray, random: Generator) -> np.ndarray:

@@ -61,6 +61,17 @@ def coloured_noise(random: Generator, shape: tuple[int, ...]) -> np.ndarray:
     return noise / noise.std()
 
 
+def woven(scene: np.ndarray, random: Generator) -> np.ndarray:
+    """Stripes or a weave, folded like cloth, over a part of the scene."""
+    places, pattern = np.moveaxis(np.indices(scene.shape[:2]), 0, -1), 0
+    for _ in range(random.integers(1, 3)):
+        angle, folds = random.uniform(0, np.pi), random.uniform(0, 8) * smooth_field(random, scene.shape, 50)[..., 0]
+        phase = (places @ [np.cos(angle), np.sin(angle)] + folds) * 2 * np.pi / log_uniform(random, 2.8, 14)
+        pattern = pattern + np.tanh(random.uniform(0.5, 2) * np.sin(phase))[..., None]
+    covered = np.clip(8 * smooth_field(random, scene.shape, 50) + 2, 0, 1)
+    return scene * (1 + log_uniform(random, 0.05, 0.5) * covered * pattern)
+
+
 def to_bytes(picture: np.ndarray) -> np.ndarray:
     return np.clip(np.rint(picture), 0, 255)
 

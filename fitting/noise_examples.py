@@ -37,7 +37,7 @@ def draw_example(scenes: Scenes, phones: list[Pictures], random: Generator) -> d
         kind = draw_kind(random)
         pair = simulate(scene_for(kind, scenes, random, side), random, kind)
     labels = [pair.kind in WHITE_KINDS, SHIFTS.index(_shift(pair))]
-    is_compressed = pair.kind in ("jpeg", "camera", "coloured", "phone") and _is_whole(pair.noisy)
+    is_compressed = pair.kind in ("jpeg", "camera", "coloured", "edited", "phone") and _is_whole(pair.noisy)
     step = quantiser_step(pair.noisy[None].astype(np.uint8)) if is_compressed else 0
     pair = _with_defects(pair, random)
     span = float(np.ptp(pair.noisy))
@@ -85,7 +85,7 @@ def _shift(pair: Pair) -> str:
     """Instruments keep their mean, clipped or not: people measure from them."""
     if pair.kind in ("developed", "phone"):
         return "tone curve"
-    return "clipping" if pair.kind in ("clipped", "coloured") and _is_whole(pair.noisy) else "none"
+    return "clipping" if pair.kind in ("clipped", "coloured", "edited") and _is_whole(pair.noisy) else "none"
 
 
 def _as_difference(pair: Pair, random: Generator) -> Pair:

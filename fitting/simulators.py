@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import cameras
 import instruments
 import numpy as np
-from fields import blur, coloured_noise, grey, normal, pair_as_jpeg, smooth_field, to_bytes
+from fields import blur, coloured_noise, grey, normal, pair_as_jpeg, smooth_field, to_bytes, woven
 from numpy.random import Generator
 from pictures import Scenes, log_uniform
+from PIL import Image
 
 Pictures = tuple[np.ndarray, np.ndarray]  # clean, noisy
 
@@ -24,6 +25,8 @@ class Pair:
 
 def untouched(scene: np.ndarray, random: Generator) -> Pictures:
     """A finished photo. Grain that nobody would notice is part of it."""
+    if random.random() < 0.1:
+        scene, _ = _retouched(scene, scene, random)
     if random.random() < 0.25:
         grain = coloured_noise(random, grey(scene).shape) + 0.3 * normal(random, scene.shape)
         scene = np.clip(scene + grain * random.uniform(0.3, 1.5), 0, 255)
@@ -45,6 +48,8 @@ def white(scene: np.ndarray, random: Generator) -> Pictures:
     sigma = log_uniform(random, 2.5, 80)
     if random.random() < 0.15:  # deep data, whose noise is far below a level of 8 bits
         scene, sigma = blur(scene, random.uniform(1.2, 4)), log_uniform(random, 0.02, 3)
+    elif random.random() < 0.3:  # a scan's own grain, far under the noise
+        scene = scene + coloured_noise(random, grey(scene).shape) * min(3.5, sigma * random.uniform(0, 0.35))
     noise, channels = normal(random, scene.shape), scene.shape[-1]
     if random.random() < 0.25:
         noise = noise @ (np.diag(random.uniform(0.4, 1.4, channels)) + random.choice([0, random.random()]))
@@ -62,7 +67,8 @@ def coloured(scene: np.ndarray, random: Generator) -> Pictures:
     is_white = random.random() < 0.22  # then it varies with place, or is compressed
     noise = normal(random, scene.shape) if is_white else coloured_noise(random, scene.shape)
     if random.random() < 0.35:  # film grain is much the same in each channel
-        noise = noise[..., :1] + noise * random.uniform(0, 0.7)
+        tints = noise if is_white or random.random() < 0.5 else blur(noise, tuple(random.uniform(0.5, 3, 2)))
+        noise = noise[..., :1] + tints / tints.std() * random.uniform(0, 0.7)
     if random.random() < 0.25:
         noise = noise * _by_brightness(scene, random)
     varies = random.random() < (0.5 if is_white else 0.15)
@@ -78,18 +84,34 @@ def coloured(scene: np.ndarray, random: Generator) -> Pictures:
     return scene, to_bytes(noisy) if random.random() < 0.5 else noisy
 
 
+def edited(scene: np.ndarray, random: Generator) -> Pictures:
+    """A noisy photo, a scan or a frame of video that someone has enlarged, sharpened and brightened."""
+    if scene.shape[-1] == 3 and random.random() < 0.35:
+        clean, noisy = cameras.in_camera_jpeg(scene, random)
+    else:
+        clean = blur(scene, random.uniform(0, 1.2))
+        luma, tints = normal(random, grey(scene).shape), blur(normal(random, scene.shape), random.uniform(0.4, 2.5))
+        noise = blur(luma, tuple(random.uniform(0, 0.8, 2))) + tints / tints.std() * random.uniform(0, 0.5)
+        noisy = clean + noise / noise.std() * log_uniform(random, 3, 14)
+    clean, noisy = _retouched(clean, noisy, random)
+    if random.random() < 0.3:
+        return pair_as_jpeg(clean, noisy, random, random.uniform(70, 96))
+    return clean, to_bytes(noisy)
+
+
 # Each kind's simulator, how often it is drawn, and how often it is grey.
 KINDS: dict[str, tuple[Callable[[np.ndarray, Generator], Pictures], float, float]] = {
     "clean": (untouched, 0.13, 0.45),
     "jpeg": (jpeg, 0.10, 0.25),
     "white": (white, 0.11, 0.5),
-    "clipped": (clipped_white, 0.05, 0.4),
-    "coloured": (coloured, 0.14, 0.5),
-    "developed": (cameras.developed, 0.06, 0.12),
-    "camera": (cameras.in_camera_jpeg, 0.18, 0.15),
-    "wide-field": (instruments.wide_field, 0.06, 1),
-    "scanning": (instruments.scanning, 0.09, 1),
-    "ct": (instruments.tomography, 0.08, 1),
+    "clipped": (clipped_white, 0.04, 0.4),
+    "coloured": (coloured, 0.12, 0.5),
+    "edited": (edited, 0.07, 0.25),
+    "developed": (cameras.developed, 0.05, 0.12),
+    "camera": (cameras.in_camera_jpeg, 0.17, 0.15),
+    "wide-field": (instruments.wide_field, 0.055, 1),
+    "scanning": (instruments.scanning, 0.085, 1),
+    "ct": (instruments.tomography, 0.07, 1),
 }
 
 
@@ -98,12 +120,14 @@ def draw_kind(random: Generator) -> str:
 
 
 def scene_for(kind: str, scenes: Scenes, random: Generator, side: int) -> np.ndarray:
-    """With more of what is hardest: mottle on a camera's plain surfaces, and a finished photo's grain among detail."""
-    if kind == "camera" and random.random() < 0.3:
+    """With more of what is hardest: mottle on plain surfaces, a finished photo's grain among detail, and cloth."""
+    if kind == "camera" and random.random() < 0.35:
         return scenes.things(random, side)
     if kind in ("clean", "jpeg") and random.random() < 0.35:
         grain = coloured_noise(random, (side, side, 1)) * random.uniform(0.5, 2.5)
         return np.clip(scenes.detailed(random, side) + grain, 0, 255)
+    if random.random() < (0.2 if kind in ("white", "clipped", "coloured") else 0.07):
+        return np.clip(woven(scenes.photo(random, side), random), 0, 255)
     return scenes.draw(random, side)
 
 
@@ -129,6 +153,21 @@ def crop_phone(pairs: list[Pictures], random: Generator, side: int) -> Pair:
     both = np.rot90(both[:, top : top + side, left : left + side], random.integers(4), (1, 2))
     clean, noisy = np.ascontiguousarray(both[:, :: random.choice([-1, 1]), :, :: random.choice([-1, 1])], np.float32)
     return Pair(clean, noisy, "phone")
+
+
+def _retouched(clean: np.ndarray, noisy: np.ndarray, random: Generator) -> Pictures:
+    """Both pictures after the same enlargement, unsharp mask, and rise in contrast and saturation."""
+    zoom, method = max(1, random.uniform(0.6, 2.3)), Image.Resampling(int(random.integers(1, 4)))
+    radius, amount = log_uniform(random, 0.7, 3), max(0, random.uniform(-0.5, 2))
+    contrast, saturation, pivot = log_uniform(random, 1, 1.6), log_uniform(random, 1, 1.6), clean.mean()
+    size, results = clean.shape[1::-1], []
+    for picture in (clean, noisy):
+        planes = (Image.fromarray(plane.astype("f4")) for plane in np.moveaxis(picture, -1, 0))
+        large = np.dstack([plane.resize(size, method, (0, 0, size[0] / zoom, size[1] / zoom)) for plane in planes])
+        luma = grey(large)
+        sharp = luma + amount * (luma - blur(luma, radius)) + saturation * (large - luma)
+        results.append(np.clip(pivot + contrast * (sharp - pivot), 0, 255))
+    return results[0], results[1]
 
 
 def _by_brightness(scene: np.ndarray, random: Generator) -> np.ndarray:
