@@ -61,7 +61,7 @@ def holds_noise(signal: Array, run: slice) -> bool:
     """Whether a pause holds more than tones, which a chord that rings on does not."""
     pause = signal[:, run.start * HOP : (run.stop - 1) * HOP + WINDOW][:, :TONE_WINDOW]
     power = window_power(pause - pause.mean(axis=1, keepdims=True)).astype(float)
-    is_tone = power > TONE_PEAK * median_filter(power, (1, 31), mode="nearest")
+    is_tone = power > TONE_PEAK * np.array([median_filter(each, 31, mode="nearest") for each in power])
     power[:, : int(RUMBLE * power.shape[1])] = 0
     return bool(power[is_tone].sum() < MOST_TONAL * power.sum())
 

@@ -91,7 +91,8 @@ def _follow(signal: Array, power: Array, is_live: Array) -> tuple[Array, Array, 
         ratios = smooth / expected
         activity = np.log(np.maximum(in_bands(ratios) / 2, 1)).mean(axis=(0, 2))
         is_pause |= is_live & (maximum_filter1d(activity, 3) < STEADY)
-        is_free = (maximum_filter1d(ratios, 3, axis=1) < FREE) & is_live[:, None]
+        is_low = np.pad(ratios < FREE, ((0, 0), (1, 1), (0, 0)), "edge")
+        is_free = is_low[:, :-2] & is_low[:, 1:-1] & is_low[:, 2:] & is_live[:, None]
         weights = np.maximum(np.float32(FREE_WEIGHT) * is_free, is_pause[:, None])
         noise = np.maximum(_local_mean(np.minimum(power, OUTLIER * expected), weights, REACH), smooth.min())
     return noise, is_pause, activity
@@ -116,7 +117,15 @@ def _by_window(cells: Array, windows: Array) -> Array:
 
 def _local_mean(values: Array, weights: Array, reach: float) -> Array:
     """The weighted mean around each cell. The weights fall slowly, so that far pauses serve where none is near."""
-    firsts = np.arange(0, values.shape[1], CELL)
-    nearness = ((1 + ((firsts[:, None] - firsts) / (reach * CELL)) ** 2) ** -2).astype(np.float32)
-    sums, counts = (np.add.reduceat(each, firsts, axis=1, dtype=np.float32) for each in (values * weights, weights))
-    return nearness @ sums / np.maximum(nearness @ counts, np.finfo(np.float32).tiny)
+    cells = np.arange(-(-values.shape[1] // CELL))
+    nearness = ((1 + ((cells[:, None] - cells) / reach) ** 2) ** -2).astype(np.float32)
+    sums, counts = (nearness @ _sums_by_cell(each) for each in (values * weights, weights))
+    return sums / np.maximum(counts, np.finfo(np.float32).tiny)
+
+
+def _sums_by_cell(values: Array) -> Array:
+    """Several times quicker than `np.add.reduceat`, which is slow along a middle axis."""
+    sums = values[:, ::CELL].astype(np.float32)
+    for later in (values[:, start::CELL] for start in range(1, CELL)):
+        sums[:, : later.shape[1]] += later
+    return sums
