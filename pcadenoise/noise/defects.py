@@ -5,7 +5,7 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 
-STRETCHES = 32  # of a spectrum, each with a median of its own; the lowest is left alone, since it holds the brightness
+STRETCHES = 32  # of a spectrum at most, each with its own median; the lowest holds the brightness, and is left alone
 TONE = 20  # times the median power; noise reaches it once in a million frequencies
 SPIKE = 10  # times the step that a tenth of the samples exceed
 ALONE = 4  # times as much as the neighbouring bands stand out there
@@ -15,18 +15,17 @@ def without_tones(windows: Array) -> Array:
     """Signals (windows, samples, channels) without their steady tones; the same array if there are none."""
     from scipy.fft import irfft, rfft
 
-    width = windows.shape[1] // 2 // STRETCHES
-    if width < TONE:
+    width = max(TONE, windows.shape[1] // 2 // STRETCHES)
+    count = (windows.shape[1] // 2 // width - 1) * width  # of the highest frequencies
+    if count <= 0:
         return windows
-    centred = np.nan_to_num(windows - np.nan_to_num(windows[:, :1].astype(float)))
-    spectrum = rfft(centred, axis=1)
-    upper = spectrum[:, -width * (STRETCHES - 1) :].reshape(len(windows), -1, width, windows.shape[-1])
-    power = np.abs(upper) ** 2
+    spectrum = rfft(np.nan_to_num(windows - np.nan_to_num(windows[:, :1].astype(float))), axis=1)
+    power = np.abs(spectrum[:, -count:].reshape(len(windows), -1, width, windows.shape[-1])) ** 2
     is_tone = power > TONE * np.median(power[:, :, :: width // 256 + 1], axis=2, keepdims=True)
     if is_tone.sum() <= 2e-6 * is_tone.size:
         return windows
-    spectrum[:, : -width * (STRETCHES - 1)] = 0
-    spectrum[:, -width * (STRETCHES - 1) :] *= is_tone.reshape(len(windows), -1, windows.shape[-1])
+    spectrum[:, :-count] = 0
+    spectrum[:, -count:] *= is_tone.reshape(len(windows), count, -1)
     return windows - irfft(spectrum, windows.shape[1], axis=1)
 
 

@@ -22,16 +22,23 @@ BELOW_ROUNDING = 0.1  # integers that stray less than this are exact; rounding a
 TILT_ERROR = 0.2  # the doubt in a level, for each e-fold by which its blocks' low band stands above their high band
 SHARED = 0.3  # channels that correlate less than this share leftover detail; those above it share noise
 LEAST_PLANE = 1e-4  # the variance left to a plane of repeated channels, so that mixing can be undone
-SAME_LEVEL = 0.08  # levels that differ by less are one level, measured several times
 
 
 def fit_white(windows: Array) -> NoiseModel:
     """The white model of `windows` (windows, *space, channels). Hum and clicks can only raise a signal's floor."""
-    model = with_sparse_counts(_fit(windows), windows)
-    if windows.ndim > 3 or model.is_silent or model.channels > MAX_PICTURE_CHANNELS:
+    dimensions, is_many = windows.ndim - 2, windows.shape[-1] > MAX_PICTURE_CHANNELS
+    side = CUBE_SIDE if is_many and dimensions > 1 else BLOCK_SIDE[dimensions]
+    blocks = Blocks.of(without_spikes(windows) if is_many else windows, side)
+    if not blocks.usable.any() or windows.size < LEAST_SAMPLES[dimensions] or windows.dtype == bool:
+        return NoiseModel.white(0, windows.shape[-1])
+    if is_many:
+        return with_sparse_counts(fit_bands(blocks, *finite_range(windows)), windows)
+    model = with_sparse_counts(_fit(blocks, windows), windows)
+    if dimensions > 1 or model.is_silent or (quiet := without_tones(without_spikes(windows))) is windows:
         return model
-    quiet = without_tones(without_spikes(windows))
-    return model if quiet is windows else min(model, _fit(quiet), key=lambda each: each.sigma)
+    # Taking a tone out ripples through digital silence, which must still be passed over.
+    quieter = _fit(replace(Blocks.of(quiet, side), repeats=blocks.repeats), quiet)
+    return min(model, quieter, key=lambda each: each.sigma)
 
 
 def with_sparse_counts(model: NoiseModel, windows: Array) -> NoiseModel:
@@ -51,16 +58,8 @@ def with_sparse_counts(model: NoiseModel, windows: Array) -> NoiseModel:
     return curved_model(np.where(is_sparse, np.sqrt(variances), model.sigmas), curves) if curves else model
 
 
-def _fit(windows: Array) -> NoiseModel:
-    channels = windows.shape[-1]
-    is_cube = channels > MAX_PICTURE_CHANNELS and windows.ndim > 3
-    samples = without_spikes(windows) if channels > MAX_PICTURE_CHANNELS else windows
-    blocks = Blocks.of(samples, CUBE_SIDE if is_cube else BLOCK_SIDE[windows.ndim - 2])
-    if not blocks.usable.any() or windows.size < LEAST_SAMPLES[windows.ndim - 2] or windows.dtype == bool:
-        return NoiseModel.white(0, channels)
-    low, high = finite_range(windows)
-    if channels > MAX_PICTURE_CHANNELS:
-        return fit_bands(blocks, low, high)
+def _fit(blocks: Blocks, windows: Array) -> NoiseModel:
+    channels, (low, high) = windows.shape[-1], finite_range(windows)
     sigmas, curves, flat = np.zeros(channels), {}, np.zeros(blocks.usable.shape, bool)
     for channel in range(channels):
         bands = Bands(blocks, channel)
@@ -71,7 +70,7 @@ def _fit(windows: Array) -> NoiseModel:
         if curve := fit_curve(bins, low[channel], high[channel]):
             curves[channel] = curve
             sigmas[channel] = np.sqrt(np.interp(bands.brightness[bands.usable], *curve).mean())
-    model = curved_model(sigmas if curves else _pooled(sigmas), curves)
+    model = curved_model(sigmas, curves)
     if windows.dtype.kind in "iu" and model.levels.max() < BELOW_ROUNDING:
         return NoiseModel.white(0, channels)
     if len(noisy := np.flatnonzero(sigmas)) > 1:
@@ -112,11 +111,3 @@ def _measure_bins(bands: Bands, flat: Array) -> Bins:
         error = np.hypot(floor.error, TILT_ERROR * np.log(max(floor.tilt, 1)))
         rows.append((bands.brightness[floor.chosen].mean(), floor.variance, error, len(group)))
     return Bins(*np.transpose(rows))
-
-
-def _pooled(sigmas: Array) -> Array:
-    noisy = sigmas > 0
-    if not noisy.any():
-        return sigmas
-    common = np.sqrt(np.mean(sigmas[noisy] ** 2))
-    return noisy * common if np.allclose(sigmas[noisy], common, rtol=SAME_LEVEL, atol=0) else sigmas

@@ -112,6 +112,25 @@ def test_saturated_areas_gaps_and_hot_pixels_leave_the_level_alone():
     assert pca.estimate_noise(noisy).sigma == pytest.approx(10, rel=0.06)
 
 
+@pytest.mark.parametrize("length", [600, 8000])
+@pytest.mark.parametrize("silence", [0, 0.3])
+def test_hum_and_digital_silence_leave_a_signals_level_alone(length, silence):
+    noisy = 5 * np.sin(2.9 * np.arange(length)) + normal(length)
+    assert pca.estimate_noise(np.pad(noisy, (0, int(silence * length)))).sigma == pytest.approx(1, rel=0.5)
+
+
+@pytest.mark.parametrize("width", [3, 10, 37])
+def test_a_signal_of_exact_steps_has_no_noise(width):
+    assert pca.estimate_noise(np.random.default_rng(0).uniform(size=300).repeat(width)).is_silent
+
+
+@pytest.mark.parametrize(("side", "counts"), [(256, 0.003), (64, 0.02)])
+def test_counts_too_few_to_bin_are_shot_noise(side, counts):
+    light = counts * data.camera()[:: 512 // side, :: 512 // side] / 128
+    noisy = np.random.default_rng(0).poisson(light).astype(float)
+    assert np.var(pca.denoise(noisy) - light) < np.var(noisy - light) / 10
+
+
 def test_gaps_everywhere_still_leave_an_estimate():
     noisy = add_noise(data.moon(), "gaussian:10")
     noisy[np.random.default_rng(5).random(noisy.shape) < 0.3] = np.nan
