@@ -113,4 +113,4 @@ def _starry(scene: np.ndarray, random: Generator) -> np.ndarray:
 
 
 def _specimen(scene: np.ndarray, random: Generator) -> np.ndarray:
-    return simulate(scene, random, random.choice(["wide-field", "scanning", "ct"])).clean.repeat(3, axis=-1)
+    return simulate(scene, random, random.choice(["wide-field", "scanning", "ct"]), True).clean.repeat(3, axis=-1)

@@ -31,6 +31,16 @@ def scanning(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndarr
     return _stored(*pair, random)
 
 
+def counting(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A detector with no noise of its own, so that where no light falls it gives exactly nothing."""
+    light = _specimen(scene, random)
+    light = np.maximum(light - np.quantile(light[::4, ::4], random.uniform(0, 0.9)), 0)
+    photons = blur(light, 0.7) * log_uniform(random, 0.05, 100)
+    counts = _detected(photons, random, spread=0)
+    gain = 255 / max(counts.max(), 1)
+    return photons * gain, counts * gain
+
+
 def tomography(scene: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndarray]:
     """Filtered back-projection. Each ray's noise is spread along it, and rays through more tissue are noisier."""
     shape = (*scene.shape[:2], 1)

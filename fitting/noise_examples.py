@@ -20,7 +20,7 @@ from pcadenoise.noise.stabiliser import Stabiliser
 SIDES = {32: 0.07, 64: 0.13, 128: 0.55, 192: 0.19, 256: 0.06}
 REAL_SHARE, STACK_SHARE = 0.07, 0.12
 THUMBNAIL, SHRUNKEN_SHARE = 64, 0.3  # a thumbnail is often all fine texture, which has been shrunk to look like noise
-WHITE_KINDS = ("white", "clipped", "wide-field")
+WHITE_KINDS = ("white", "clipped", "wide-field", "counting")
 CLEAN_KINDS = ("clean", "jpeg")
 UNKNOWN = -100  # the label that PyTorch's losses pass over
 NEGLIGIBLE = 0.3  # a variance, in 8-bit levels, that is not worth removing from a photo

@@ -12,6 +12,7 @@ from pictures import Scenes, log_uniform
 from PIL import Image
 
 Pictures = tuple[np.ndarray, np.ndarray]  # clean, noisy
+MICROSCOPES = ("wide-field", "counting", "scanning")
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,10 @@ KINDS: dict[str, tuple[Callable[[np.ndarray, Generator], Pictures], float, float
     "edited": (edited, 0.07, 0.25),
     "developed": (cameras.developed, 0.05, 0.12),
     "camera": (cameras.in_camera_jpeg, 0.17, 0.15),
-    "wide-field": (instruments.wide_field, 0.055, 1),
-    "scanning": (instruments.scanning, 0.085, 1),
-    "ct": (instruments.tomography, 0.07, 1),
+    "wide-field": (instruments.wide_field, 0.045, 0.8),
+    "counting": (instruments.counting, 0.025, 0.7),
+    "scanning": (instruments.scanning, 0.08, 0.88),
+    "ct": (instruments.tomography, 0.06, 1),
 }
 
 
@@ -141,6 +143,9 @@ def simulate(scene: np.ndarray, random: Generator, kind: str, is_grey: bool | No
     scene = np.asarray(scene, np.float32)
     if is_grey and kind in ("developed", "camera"):  # a sensor sees colour, whatever is kept of it
         clean, noisy = map(grey, simulator(scene, random))
+    elif not is_grey and kind in MICROSCOPES:  # an exposure for each of three dyes
+        views = (np.rot90(scene[..., [dye]], dye * random.integers(2)) for dye in range(3))
+        clean, noisy = np.concatenate([simulator(view, random) for view in views], axis=-1)
     else:
         clean, noisy = simulator(grey(scene) if is_grey else scene, random)
     return Pair(clean.astype(np.float32), noisy.astype(np.float32), kind)
