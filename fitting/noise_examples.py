@@ -17,7 +17,7 @@ from pcadenoise.noise.network import SHIFTS
 from pcadenoise.noise.sampling import cosine_transform
 from pcadenoise.noise.stabiliser import Stabiliser
 
-SIDES = {32: 0.07, 64: 0.13, 128: 0.55, 192: 0.19, 256: 0.06}
+SIDES = {16: 0.04, 32: 0.07, 64: 0.13, 128: 0.52, 192: 0.18, 256: 0.06}
 REAL_SHARE, STACK_SHARE = 0.07, 0.12
 THUMBNAIL, SHRUNKEN_SHARE = 64, 0.3  # a thumbnail is often all fine texture, which has been shrunk to look like noise
 WHITE_KINDS = ("white", "clipped", "wide-field", "counting")

@@ -7,15 +7,17 @@ import re
 import zlib
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import skimage.data
 from numpy.random import Generator
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from scipy.ndimage import gaussian_filter
 
 HELD_OUT = 6  # one scene in this many
 SAMPLES = ("astronaut", "chelsea", "coffee", "immunohistochemistry", "rocket", "coins", "page")
 TEXTURES = ("gravel", "grass", "brick")
+FONTS = ("DejaVuSans", "DejaVuSans-Bold", "STIXGeneral", "STIXGeneralItalic", "cmr10", "cmtt10")  # matplotlib's
 FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BOX, Image.Resampling.NEAREST)
 
 
@@ -40,7 +42,7 @@ class Scenes:
 
     def draw(self, random: Generator, side: int) -> np.ndarray:
         """(side, side, 3) float32 from 0 to 255."""
-        kind = random.choice([self.photo, self.texture, self.drawing], p=[0.8, 0.15, 0.05])
+        kind = random.choice([self.photo, self.texture, self.drawing], p=[0.79, 0.15, 0.06])
         return kind(random, side)
 
     def photo(self, random: Generator, side: int) -> np.ndarray:
@@ -65,14 +67,15 @@ class Scenes:
     def drawing(self, random: Generator, side: int) -> np.ndarray:
         paper, ink = random.permutation([random.integers(200, 256, 3), random.integers(0, 90, 3)]).tolist()
         page = Image.new("RGB", (side, side), tuple(paper))
-        pen, size = ImageDraw.Draw(page), int(log_uniform(random, 8, 36))
+        pen, size = ImageDraw.Draw(page), int(log_uniform(random, 8, random.choice([16, 36])))
+        font = ImageFont.truetype(Path(matplotlib.get_data_path(), f"fonts/ttf/{random.choice(FONTS)}.ttf"), size)
         pen.fontmode = random.choice(["L", "L", "1"])
-        for _ in range(random.integers(12)):
+        for _ in range(random.integers(12) * random.integers(2)):
             colour = tuple(random.integers(0, 256, 3).tolist())
             pen.line(random.integers(0, side, 4).tolist(), colour, int(log_uniform(random, 1, 12)))
         for top in range(0, side * (random.random() < 0.75), int(size * random.uniform(1, 2))):
-            words = "".join(random.choice(list("etaoinshrdlucmfwypgb   TAE.,1250"), 2 * side // size + 4))
-            pen.text((-random.integers(size), top), words, tuple(ink), font_size=size)
+            words = "".join(random.choice(list("etaoinshrdlucmfwypgb   TAE.,1250"), 3 * side // size + 4))
+            pen.text((-random.integers(size), top), words, tuple(ink), font)
         return np.asarray(page, np.float32)
 
     def things(self, random: Generator, side: int) -> np.ndarray:
