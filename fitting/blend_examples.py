@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from fields import blur, grey, normal, woven
+from fields import blur, grey, log_uniform, normal, woven
 from numpy.random import Generator
-from pictures import Scenes, detail, load_phones, load_photos, log_uniform
+from pictures import Scenes, detail, load_phones, load_photos
 from simulators import crop_phone, scene_for, simulate
 
 from pcadenoise.core.tiles import Tiled

@@ -1,9 +1,8 @@
 """Simulated cameras: a Bayer sensor developed as it is, and one whose maker also smooths, sharpens and compresses."""
 
 import numpy as np
-from fields import blur, grey, normal, pair_as_jpeg, smooth_field, to_bytes
+from fields import blur, grey, log_uniform, normal, pair_as_jpeg, smooth_field, to_bytes
 from numpy.random import Generator
-from pictures import log_uniform
 from scipy.ndimage import correlate1d
 
 GAMMA, TOE = 2.4, 0.055  # sRGB's curve

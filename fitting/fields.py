@@ -5,12 +5,15 @@ import io
 
 import numpy as np
 from numpy.random import Generator
-from pictures import log_uniform
 from PIL import Image
 from scipy import fft, ndimage
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 OTHER_GRIDS = ((1, 3), (2, 6), (3, 1), (4, 4), (5, 7), (6, 2), (7, 5))  # offsets, one in each other row and column
+
+
+def log_uniform(random: Generator, low: float, high: float) -> float:
+    return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
 def normal(random: Generator, shape: tuple[int, ...]) -> np.ndarray:

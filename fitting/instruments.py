@@ -1,9 +1,8 @@
 """Simulated microscopes and CT scanners. Each takes a photo for its shapes, and gives grey pictures."""
 
 import numpy as np
-from fields import blur, filtered, frequencies, grey, normal, smooth_field, to_bytes
+from fields import blur, filtered, frequencies, grey, log_uniform, normal, smooth_field, to_bytes
 from numpy.random import Generator
-from pictures import log_uniform
 from scipy.signal import lfilter
 
 VIEWS = 10  # groups of CT projections, each with its own dose along the detector

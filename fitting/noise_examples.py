@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from fields import grey, normal, through_jpeg
+from fields import grey, log_uniform, normal, through_jpeg
 from numpy.random import Generator
-from pictures import Scenes, log_uniform
+from pictures import Scenes
 from scipy.ndimage import correlate1d
 from simulators import Pair, Pictures, crop_phone, draw_kind, scene_for, simulate
 

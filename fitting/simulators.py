@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import cameras
 import instruments
+import made_up
 import numpy as np
-from fields import blur, coloured_noise, grey, normal, pair_as_jpeg, smooth_field, to_bytes, woven
+from fields import blur, coloured_noise, grey, log_uniform, normal, pair_as_jpeg, smooth_field, to_bytes, woven
 from numpy.random import Generator
-from pictures import Scenes, log_uniform
+from pictures import Scenes
 from PIL import Image
 
 Pictures = tuple[np.ndarray, np.ndarray]  # clean, noisy
@@ -124,7 +125,7 @@ def draw_kind(random: Generator) -> str:
 def scene_for(kind: str, scenes: Scenes, random: Generator, side: int) -> np.ndarray:
     """With more of what is hardest: mottle on plain surfaces, a finished photo's grain among detail, and cloth."""
     if kind == "camera" and random.random() < 0.35:
-        return scenes.things(random, side)
+        return made_up.things(scenes.photo, random, side)
     if kind in ("clean", "jpeg") and random.random() < 0.35:
         grain = coloured_noise(random, (side, side, 1)) * random.uniform(0.5, 2.5)
         return np.clip(scenes.detailed(random, side) + grain, 0, 255)
