@@ -1,13 +1,14 @@
 """PCA across channels, which gathers the detail into a few planes before patches are taken."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import Basis, eigen
 from pcadenoise.core.rank import marchenko_pastur_edge
+from pcadenoise.denoising.blending import noise_levels
 from pcadenoise.denoising.combinations import Each
 from pcadenoise.denoising.engine import LARGEST
 from pcadenoise.denoising.estimators import Estimator, Threshold
@@ -19,6 +20,7 @@ FAINT_COMPONENTS = 3  # sought below the noise edge; more bring in as much noise
 BLUR = (9, 3)  # bands, and samples along each axis of space: lifts smooth, faint components out of the noise
 SPECTRUM_PATCH = 24  # bands
 MOST_ERROR = 4.0  # deviations; a larger correction to the mean would be round-off, not noise
+DOUBT = 1.3  # times the level of noise that is not white, since each component of noise that is kept costs dearly
 ODDNESS = 4.0  # deviations by which a spectrum's remainder must exceed the noise for some of it to be kept
 
 
@@ -53,17 +55,19 @@ class Subspace:
     estimator: Estimator
 
     def __call__(self, noisy: Planes) -> Floats:
-        if noisy.correlation is not None:
-            return self.estimator(noisy)
+        if noisy.correlation is not None and not np.allclose(noisy.correlation, noisy.correlation[0]):
+            return self.estimator(noisy)  # bands whose noise differs in kind cannot be mixed
+        levels, alike = _levels_and_overlap(noisy)
         spectra = noisy.samples.reshape(len(noisy), -1)
         mean = (spectra.mean(axis=1) - _error_of_mean(noisy))[:, None]
         rows = spectra - mean
-        scores = _estimate(self.estimator, _first_components(rows, noisy) @ rows, noisy)
-        components = _orthonormal(_clean_spectra(_orthonormal(scores) @ rows.T))
+        even = rows if noisy.correlation is None else rows / levels
+        scores = _estimate(self.estimator, _first_components(even, noisy, alike) @ rows, noisy)
+        components = _orthonormal(_clean_spectra(_orthonormal(scores / levels) @ even.T / alike**0.5))
         scores = components @ rows
         remainder = rows - components.T @ scores
-        estimate = components.T @ _estimate(self.estimator, scores, noisy) + remainder * _odd_share(remainder)
-        return (estimate + mean).reshape(noisy.samples.shape)
+        kept = remainder * _odd_share(remainder, levels)
+        return (components.T @ _estimate(self.estimator, scores, noisy) + kept + mean).reshape(noisy.samples.shape)
 
 
 def detail_components(samples: Floats) -> Floats:
@@ -75,15 +79,24 @@ def detail_components(samples: Floats) -> Floats:
 
 def _estimate(estimator: Estimator, scores: Floats, noisy: Planes) -> Floats:
     """(components, positions) scores, estimated as planes."""
-    return estimator(Planes(scores.reshape(-1, *noisy.space))).reshape(scores.shape)
+    planes = replace(noisy[: len(scores)], samples=scores.reshape(-1, *noisy.space), pilot=None)
+    return estimator(planes).reshape(scores.shape)
 
 
-def _first_components(rows: Floats, noisy: Planes) -> Floats:
+def _levels_and_overlap(noisy: Planes) -> tuple[Floats, float]:
+    """The most that the noise's level may be at each position, and how many positions' noise counts as one."""
+    if noisy.correlation is None:
+        return np.ones(1, np.float32), 1
+    levels = np.ones(1, np.float32) if noisy.local is None else noise_levels(noisy[:1]).ravel()
+    return DOUBT * levels, float(np.square(noisy.correlation[0]).sum())
+
+
+def _first_components(rows: Floats, noisy: Planes, alike: float) -> Floats:
     """The components of (bands, positions) rows that are above the noise edge, and a few faint ones."""
     from scipy.ndimage import uniform_filter
 
     basis = Basis.of_rows(rows.T)
-    edge = marchenko_pastur_edge(*rows.shape)
+    edge = marchenko_pastur_edge(len(rows), rows.shape[1] / alike)
     strong = basis.components[basis.eigenvalues > edge].astype(np.float32)
     rest = (rows - strong.T @ (strong @ rows)).reshape(noisy.samples.shape)
     blurred = uniform_filter(rest, BLUR[:1] + BLUR[1:] * len(noisy.space)).reshape(rows.shape)
@@ -109,7 +122,7 @@ def _orthonormal(rows: Array) -> Floats:
     return np.ascontiguousarray(np.linalg.qr(rows.T.astype(float))[0].T, np.float32)
 
 
-def _odd_share(remainder: Floats) -> Array:
+def _odd_share(remainder: Floats, levels: Floats) -> Array:
     """How much to keep of each spectrum's remainder, so that a rare material survives though it has no component."""
-    limit = 1 + ODDNESS * math.sqrt(2 / len(remainder))
+    limit = (1 + ODDNESS * math.sqrt(2 / len(remainder))) * levels**2
     return 1 - limit / np.maximum(np.square(remainder).mean(axis=0), limit)

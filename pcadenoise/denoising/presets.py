@@ -35,6 +35,6 @@ def choose_recipe(preset: str | Estimator, dimensions: int, noise: NoiseModel) -
         from pcadenoise.denoising.volume_presets import volume_recipe
 
         return volume_recipe(preset, noise)
-    if noise.channels > MAX_PICTURE_CHANNELS and noise.is_white:
+    if noise.channels > MAX_PICTURE_CHANNELS and (noise.is_white or not noise.parts):
         return Recipe(Subspace(CUBE[preset]), halo=(8, 8), positions=2**18, values=3 * 2**20)
     return Recipe(Rotate(PICTURE[preset]), halo=(16, 16), positions=2**18, values=3 * 2**17)

@@ -1,6 +1,5 @@
 """Estimate a noise model from noisy data alone."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,26 +9,27 @@ from pcadenoise.core.errors import PcaDenoiseError
 from pcadenoise.core.layout import MAX_PICTURE_CHANNELS
 from pcadenoise.core.samples import Summary
 from pcadenoise.core.tiles import Tiled
+from pcadenoise.noise.bands import fine_detail
 from pcadenoise.noise.brightness import curve_through, curved_model
 from pcadenoise.noise.cells import OPPONENT, SIDE
+from pcadenoise.noise.defects import without_spikes
 from pcadenoise.noise.jpeg import quantiser_step
 from pcadenoise.noise.local import Reading, Survey
 from pcadenoise.noise.means import Shift
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.network import SHIFTS
 from pcadenoise.noise.pauses import with_pauses
-from pcadenoise.noise.sampling import finite_range, sample_windows, thinned
-from pcadenoise.noise.spectrum import from_bands
+from pcadenoise.noise.probes import ENDS, Probes
+from pcadenoise.noise.sampling import Blocks, finite_range, sample_windows, thinned
 from pcadenoise.noise.stabiliser import Stabiliser
-from pcadenoise.noise.white import fit_white, with_sparse_counts
+from pcadenoise.noise.white import CUBE_SIDE, fit_white
 
 NARROWEST, WIDEST = 1e-140, 1e70  # ranges within which the powers that the estimate takes fit in float64
-MEASURABLE = 48**2  # positions; in fewer, the white floor cannot be found under the detail
 READ = 60 * 64**2  # values that the network reads at the least. Colour tells noise from detail in fewer positions
 ONE_SCALE = 4  # three channels are colour if their ranges are within this ratio
 NEGLIGIBLE = 0.1  # noise that is no more than this share of the power in any band is not worth a pass
 WHITE = 0.3  # noise that is this likely to be white is nearly so, and is better measured than judged
-INDEPENDENT, EVEN = 0.06, 0.2  # so is noise whose correlation, and spread in log variance by place, are under these
+AGREED = 1.2  # a measure further than this ratio from the network's level has found no flat place, or too few
 ALIKE = 1.5  # levels within this ratio are the same noise, measured twice
 SURE = 0.9  # a mean is moved only on such odds, since people measure from it
 
@@ -43,9 +43,10 @@ def estimate(data: Tiled) -> NoiseModel:
     *space, channels = windows.shape[1:]
     if len(space) == 1:
         return with_pauses(data, replace(fit_white(windows), peak=peak))
-    if min(space[-2:]) < SIDE or channels > MAX_PICTURE_CHANNELS or windows.dtype == bool:
+    is_cube = channels > MAX_PICTURE_CHANNELS
+    if min(space[-2:]) < SIDE or (is_cube and len(space) > 2) or windows.dtype == bool:
         return replace(fit_white(windows), peak=peak)
-    return replace(_fit_pictures(windows, peak).in_dimensions(len(space)), peak=peak)
+    return replace(_fit_cube(windows) if is_cube else _fit_pictures(windows, peak).in_dimensions(len(space)), peak=peak)
 
 
 def placed(model: NoiseModel, data: Tiled) -> NoiseModel:
@@ -56,6 +57,21 @@ def placed(model: NoiseModel, data: Tiled) -> NoiseModel:
         return NoiseModel.joined([placed(part, data.channel(index)) for index, part in enumerate(model.parts)])
     own = estimate(data)
     return replace(model, survey=own.survey if 1 / ALIKE < own.sigma / model.sigma < ALIKE else None)
+
+
+def _fit_cube(windows: Array) -> NoiseModel:
+    """Each band's level is measured in fine detail. The network finds a spectrum and places, which all bands share."""
+    level, some = fit_white(windows), without_spikes(thinned(windows, READ // 16))
+    if level.is_silent or not (probes := Probes.of(some, level)):
+        return level
+    reading = Survey.of(some, ENDS, 0, probes=probes)
+    if reading.found.white >= WHITE or not reading.cells.live.any():
+        return level
+    spectrum, balance = (each.repeat(level.channels, axis=-1) for each in reading.spectrum())
+    blocks = Blocks.of(probes(some), CUBE_SIDE)
+    factor = np.sqrt(spectrum.mean() / np.mean(fine_detail(blocks)[blocks.usable] ** 2))
+    scaled = replace(level, levels=level.levels * factor, sigmas=level.sigmas * factor)
+    return replace(scaled, spectrum=spectrum / spectrum.mean(), balance=balance, survey=reading.survey)
 
 
 def _fit_pictures(windows: Array, peak: float) -> NoiseModel:
@@ -79,45 +95,27 @@ def _fit_group(windows: Array, ends: Array) -> NoiseModel:
     found, live = reading.found, reading.cells.live
     if not live.any() or (found.white < WHITE and reading.noise_share() < NEGLIGIBLE):
         return NoiseModel.white(0, channels)
-    model = _fit_spectrum(some, reading) if found.white < WHITE else None
-    if model is None or _is_flat(model):
-        model = _fit_level(windows, reading)
+    model = fit_white(windows) if found.white >= WHITE else None
+    if model is None or not 1 / AGREED < model.sigma / np.sqrt(reading.variances.mean()) < AGREED:
+        model = _fit_spectrum(some, reading)
     if is_picture and found.shifts[0] < 1 - SURE:
         return replace(model, shift=Shift.of(SHIFTS[found.shifts.argmax()], windows, ends))
     return model
-
-
-def _is_flat(model: NoiseModel) -> bool:
-    """Whether the noise that was found is white and even after all. A weave can sway the network's verdict on that."""
-    assert model.correlation is not None and model.survey
-    largest_but_lag_zero = np.sort(np.abs(model.correlation).reshape(-1, model.channels), axis=0)[-2].max()
-    return bool(largest_but_lag_zero < INDEPENDENT and model.survey.spread < EVEN)
-
-
-def _fit_level(windows: Array, reading: Reading) -> NoiseModel:
-    """White noise is measured, where there is room."""
-    if math.prod(windows.shape[:-1]) >= MEASURABLE:
-        return fit_white(windows)
-    sigmas = np.sqrt(reading.found.variances[reading.cells.live].mean(axis=0, dtype=float) * reading.unit)
-    return with_sparse_counts(NoiseModel.white(sigmas, windows.shape[-1]), windows)
 
 
 def _fit_spectrum(windows: Array, first: Reading) -> NoiseModel:
     """The first reading gives the level against brightness. With that made even, a second gives the rest."""
     ends, live, channels = first.survey.ends, first.cells.live, windows.shape[-1]
     brightness = ends[0] + first.cells.means[live].astype(float).ravel() * np.ptp(ends)
-    variances = first.found.variances[live].astype(float) * first.unit
-    sigmas = np.sqrt(variances.mean(axis=0))
+    sigmas = np.sqrt(first.variances.mean(axis=0))
     # A photo's channels share one curve, so that greys stay grey.
-    if curve := curve_through(brightness, variances.ravel(), *ends):
+    if curve := curve_through(brightness, first.variances.ravel(), *ends):
         level = curved_model(sigmas, dict.fromkeys(range(channels), curve))
         reading = Survey.of(windows, ends, first.survey.jpeg_step, np.array(curve))
         found = reading.found.variances[live].mean(dtype=float) * reading.unit
         factors = np.full(channels, np.sqrt(found / Stabiliser(*curve).stable_variance(brightness).mean()))
     else:
         level, reading, factors = NoiseModel.white(1, channels), first, sigmas
-    power, balance = (each[live].astype(float) for each in (reading.found.power, reading.found.balance))
-    weights = power.mean(axis=-1, keepdims=True)
-    spectrum, balance = from_bands(power.mean(axis=0), np.sum(weights * balance, axis=0) / weights.sum(axis=0))
-    model = level.with_spectrum(OPPONENT if channels == 3 else np.eye(1), spectrum * reading.unit, factors)
+    spectrum, balance = reading.spectrum()
+    model = level.with_spectrum(OPPONENT if channels == 3 else np.eye(1), spectrum, factors)
     return replace(model, balance=balance, survey=reading.survey)

@@ -9,6 +9,7 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.noise.cells import BAND_SIZES, ROUND_OFF, SIDE, Cells, band_mean
 from pcadenoise.noise.network import Prediction, predict
+from pcadenoise.noise.probes import Probes
 from pcadenoise.noise.sampling import along
 from pcadenoise.noise.spectrum import from_bands
 from pcadenoise.noise.stabiliser import Stabiliser
@@ -25,6 +26,7 @@ class Survey:
     The network reads samples after the stabiliser through `curve` (2, knots), if there is one. `ends` are then their
     least and greatest, and `jpeg_step` is a share of that range. `unit` and `cells` are as in `Cells.features`.
     `typical` (planes, bands) is the noise's mean power, and `spread` the standard deviation of its log by place.
+    A cube is read through its `probes`.
     """
 
     curve: Array | None
@@ -35,11 +37,14 @@ class Survey:
     context: Array | None = None
     typical: Array | None = None
     spread: float = 0.0
+    probes: Probes | None = None
 
     @classmethod
-    def of(cls, windows: Array, ends: Array, jpeg_step: float, curve: Array | None = None) -> "Reading":
+    def of(
+        cls, windows: Array, ends: Array, jpeg_step: float, curve: Array | None = None, probes: Probes | None = None
+    ) -> "Reading":
         """Read a sample (windows, [slices,] rows, columns, 1 or 3) whose least and greatest values are `ends`."""
-        start = cls(curve, ends if curve is None else Stabiliser(*curve).forward(ends), jpeg_step)
+        start = cls(curve, ends if curve is None else Stabiliser(*curve).forward(ends), jpeg_step, probes=probes)
         cells = start._measure(windows)
         start = replace(start, unit=cells.typical_power(), cells=cells.live.size)
         found = start._predict(cells, windows)
@@ -71,11 +76,11 @@ class Survey:
 
     def _measure(self, windows: Array) -> Cells:
         stable = self._stabiliser.forward(windows) if self._stabiliser else windows
-        return Cells.of(without_still_detail(stable), *self.ends)
+        return Cells.of(self.probes(stable) if self.probes else without_still_detail(stable), *self.ends)
 
     def _predict(self, cells: Cells, windows: Array) -> Prediction:
-        features = cells.features(self.unit, self.jpeg_step, self.cells, _is_stack(windows))
-        return predict(features, windows.shape[-1], self.context)
+        features = cells.features(self.unit, self.jpeg_step, self.cells, _is_stack(windows) or bool(self.probes))
+        return predict(features, cells.means.shape[-1], self.context)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +95,17 @@ class Reading:
     def unit(self) -> float:
         """The variance, in the units of the samples that were read, that the network calls 1."""
         return float(self.survey.unit * np.ptp(self.survey.ends) ** 2)
+
+    @property
+    def variances(self) -> Array:
+        """(cells, channels): the noise's variance in each cell that is not constant, in those units."""
+        return self.found.variances[self.cells.live].astype(float) * self.unit
+
+    def spectrum(self) -> tuple[Array, Array]:
+        """The noise's mean spectrum, in those units, and its balance: (16, 16, planes) each."""
+        power, balance = (each[self.cells.live].astype(float) for each in (self.found.power, self.found.balance))
+        weights = power.mean(axis=-1, keepdims=True)
+        return from_bands(power.mean(axis=0) * self.unit, np.sum(weights * balance, axis=0) / weights.sum(axis=0))
 
     def noise_share(self) -> float:
         """The share of the power that is noise in the noisiest quarter of the cells, in the band where that is most."""

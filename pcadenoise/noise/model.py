@@ -150,7 +150,8 @@ class NoiseModel(Whitening):
         typical = self.correlation[None, None].astype(np.float32)
         if self.survey:
             lags = autocovariance(*self._local_spectra(block, cell), range(2, 4))
-            return lags.reshape(*lags.shape[:2], *typical.shape[2:])
+            lags = lags.reshape(*lags.shape[:2], *typical.shape[2:-1], -1)
+            return np.broadcast_to(lags, (*lags.shape[:-1], self.channels))
         own = [part.local_correlation(block[..., [at]], cell) for at, part in enumerate(self.parts)] or [typical]
         filled = [typical[..., [at]] if each is None else each for at, each in enumerate(own)]
         return np.concatenate(np.broadcast_arrays(*filled), axis=-1)
@@ -168,7 +169,8 @@ class NoiseModel(Whitening):
         variances = np.stack([np.interp(*curve) for curve in curves], axis=-1)
         if not self.survey:
             return variances
-        factors = self._local_spectra(noisy, SIDE)[0].mean(axis=(2, 3)) @ self._shares
+        factors = self._local_spectra(noisy, SIDE)[0].mean(axis=(2, 3))
+        factors = factors if self.survey.probes else factors @ self._shares
         rows, columns = (np.arange(noisy.shape[axis]) * factors.shape[axis] // noisy.shape[axis] for axis in (-3, -2))
         return variances * factors[rows[:, None], columns]
 
@@ -208,12 +210,12 @@ class NoiseModel(Whitening):
     def _local_spectra(self, block: Array, cell: int) -> tuple[Array, Array]:
         assert self.survey and self.spectrum is not None
         factors, balance = self.survey.noise_in(block, cell)
-        return factors * self.spectrum.astype(np.float32), balance
+        return factors * self.spectrum[..., : factors.shape[-1]].astype(np.float32), balance  # a cube's bands share one
 
     @property
     def _shares(self) -> Array:
         """(planes, channels): the share of each channel's noise that comes from each plane."""
-        power = np.eye(self.channels) if self.mixing is None else np.linalg.inv(self.mixing) ** 2
+        power = np.eye(self.channels) if self.unmixing is None else self.unmixing**2
         return power / power.sum(axis=0)
 
 

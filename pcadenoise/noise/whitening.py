@@ -28,6 +28,11 @@ class Whitening:
         """Whether the level is the same at every brightness."""
         return len(self.levels) == 1
 
+    @cached_property
+    def unmixing(self) -> Array | None:
+        """The inverse of `mixing`."""
+        return None if self.mixing is None else np.linalg.inv(self.mixing)
+
     def whiten(self, block: Array) -> Array:
         """(*space, channels) → float32 planes whose noise is independent, and of variance 1 at every brightness."""
         stable = self.stabilise(block - _typical(block) if self.is_uniform else block).astype(np.float32)
@@ -44,7 +49,7 @@ class Whitening:
 
     def restore(self, planes: Array, noisy: Array) -> Array:
         """Denoised planes → float64 in the data's units, without bias. `noisy` is the block that they came from."""
-        stable = planes if self.mixing is None else _mixed(planes, np.linalg.inv(self.mixing))
+        stable = _mixed(planes, self.unmixing)
         restored = stable * self.levels[0] + _typical(noisy) if self.is_uniform else np.empty(stable.shape)
         for channel in np.flatnonzero(self.sigmas).tolist() if self.shift or not self.is_uniform else ():
             values = restored[..., channel]

@@ -19,8 +19,8 @@ def component_noise(run: Run) -> Array | None:
         return None
     model, components, size = run.noise, run.basis.components, run.grid.size
     weights = components.reshape(-1, model.channels) * model.sigmas
-    if model.mixing is not None:
-        weights = weights @ np.linalg.inv(model.mixing).T
+    if model.unmixing is not None:
+        weights = weights @ model.unmixing.T
     boxes = weights.reshape(len(components), *size, model.channels)
     if model.correlation is None:
         return np.square(boxes).reshape(len(boxes), -1).sum(axis=1)

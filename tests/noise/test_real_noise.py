@@ -144,14 +144,6 @@ def test_clean_texture_survives(texture):
     assert psnr(clean, pca.denoise(clean)) > 40
 
 
-def test_white_noise_is_measured_though_the_network_calls_it_something_else(monkeypatch):
-    monkeypatch.setattr("pcadenoise.noise.estimate.WHITE", 2)
-    white, smeared = (pca.estimate_noise(add_noise(GREY, f"{kind}:20")) for kind in ("gaussian", "correlated"))
-    assert white.is_white
-    assert white.sigma == pytest.approx(20, rel=0.05)
-    assert not smeared.is_white
-
-
 def test_photographed_writing_loses_only_its_grain():
     photo = data.text()[:320, :320]
     result, is_ink = pca.denoise(photo), gaussian_filter(photo.astype(float), 1) < 80

@@ -98,9 +98,8 @@ class PowerMeter:
     @functools.cached_property
     def _redundancy(self) -> float:
         """How many times more a sum over the channels scatters than if their noise were independent."""
-        if self.model.mixing is None:
+        if (shares := self.model.unmixing) is None:
             return 1.0
-        shares = np.linalg.inv(self.model.mixing)
         return float(np.sum((shares.T @ shares) ** 2)) / self.model.channels
 
     @functools.cached_property
@@ -112,7 +111,7 @@ class PowerMeter:
     @functools.cached_property
     def _noise_spectrum(self) -> Array:
         """(cosines, channels): the power of noise whose variance is 1."""
-        spectrum, mixing = self.model.spectrum, self.model.mixing
+        spectrum, unmixing = self.model.spectrum, self.model.unmixing
         if spectrum is None:
             return np.ones((math.prod(self.block), 1))
         spectrum = spectrum.reshape((1,) * (len(self.block) + 1 - spectrum.ndim) + spectrum.shape)
@@ -120,7 +119,7 @@ class PowerMeter:
             fine = spectrum.repeat(side, axis)
             spectrum = fine.reshape(*fine.shape[:axis], side, -1, *fine.shape[axis + 1 :]).mean(axis + 1)
         spectrum = spectrum.reshape(-1, self.model.channels)
-        return spectrum if mixing is None else spectrum @ np.linalg.inv(mixing) ** 2
+        return spectrum if unmixing is None else spectrum @ unmixing**2
 
     def _counts(self, tile: Array) -> list[int]:
         return [extent // side for extent, side in zip(tile.shape, self.block, strict=False)]
