@@ -18,7 +18,7 @@ import torch
 from blend_examples import SIDE, Example, Examples, RealExamples, WhiteExamples
 from blend_network import BlendNetwork, Muon
 
-from pcadenoise.denoising.blending import INPUTS, fill_inputs, noise_levels
+from pcadenoise.denoising.blending import INPUTS, fill_inputs
 from pcadenoise.denoising.network import ROLES, WEIGHTS
 from pcadenoise.denoising.passes import Passes
 from pcadenoise.denoising.picture_presets import picture_passes
@@ -50,7 +50,7 @@ def planes_of(example: Example, preset: str) -> Iterator[Plane]:
     noisy, clean, sigmas, kind = example
     passes = picture_passes(preset, len(noisy), noisy.correlation is None).passes
     _, noisy, others = Passes(*passes[:-1]).run(noisy)
-    levels, wanted = noise_levels(noisy), clean - noisy.pilot
+    levels, wanted = noisy.levels(), clean - noisy.pilot
     errors = np.square(wanted).mean(axis=(1, 2))
     worth = (errors + LEAST_ERROR) * sigmas**2
     shares = len(noisy) ** 0.5 * worth / worth.sum()  # a colour picture is more to learn from

@@ -18,7 +18,7 @@ from pcadenoise.denoising.convolution import SQUARE, with_border
 from pcadenoise.denoising.lanes import LANES, broadcast, load, maximum, minimum, splat, store, store_part
 from pcadenoise.denoising.matrices import Floats, Indices, workspace
 from pcadenoise.denoising.network import load_networks
-from pcadenoise.denoising.planes import NOISE_FLOOR, Planes
+from pcadenoise.denoising.planes import Planes
 from pcadenoise.denoising.registers import transpose_square
 
 COUNT = 8  # differences at each sample; the network takes 2×2 samples as one position
@@ -57,7 +57,7 @@ class FittedBlend:
             raise OptionError(f"a fitted blend must be one of {', '.join(ESTIMATES)}, not {self.name!r}")
         if len(noisy.space) != 2 or len(others) != count:
             raise OptionError(f"the blend {self.name} weighs a picture's pilot against {count} other estimates")
-        levels, space = noise_levels(noisy), tuple(length + -length % (4 * SQUARE) for length in noisy.space)
+        levels, space = noisy.levels(), tuple(length + -length % (4 * SQUARE) for length in noisy.space)
         result, change = np.empty_like(noisy.guide), np.empty(space, np.float32)
         for plane in range(len(noisy)):
             network = load_networks(self.name)[plane > 0]
@@ -68,16 +68,6 @@ class FittedBlend:
             np.add(noisy.guide[plane], levels[plane] * change[*map(slice, noisy.space)], out=result[plane])
             del inputs, spare  # before the next plane takes its own
         return result
-
-
-def noise_levels(noisy: Planes) -> Floats:
-    """The noise's standard deviation at each sample, shaped like the samples."""
-    if noisy.local is None:
-        variances = noisy.variances()[:, None, None]
-    else:
-        down, across = map(_interpolation, noisy.space, noisy.cells)
-        variances = down @ noisy.local[..., noisy.local.shape[-2] // 2, noisy.local.shape[-1] // 2] @ across.T
-    return np.broadcast_to(np.sqrt(variances + NOISE_FLOOR, dtype=np.float32), noisy.samples.shape)
 
 
 def fill_inputs(noisy: Planes, others: list[Floats], levels: Floats, plane: int, inputs: Floats) -> None:
@@ -138,12 +128,6 @@ def _extended(planes: list[Floats], space: Shape, margin: int) -> Floats:
     out[:, :margin], out[:, bottom:] = out[:, margin, None], out[:, bottom - 1, None]
     out[..., :margin], out[..., right:] = out[..., margin, None], out[..., right - 1, None]
     return out
-
-
-def _interpolation(length: int, cells: int) -> Floats:
-    """(length, cells): linear, between the cells' centres."""
-    places = np.clip((np.arange(length) + 0.5) * cells / length - 0.5, 0, cells - 1)
-    return np.maximum(0, 1 - np.abs(places[:, None] - np.arange(cells))).astype(np.float32)
 
 
 @uncounted_kernel

@@ -8,7 +8,6 @@ import numpy as np
 from pcadenoise.core.arrays import Array
 from pcadenoise.core.basis import Basis, eigen
 from pcadenoise.core.rank import marchenko_pastur_edge
-from pcadenoise.denoising.blending import noise_levels
 from pcadenoise.denoising.combinations import Each
 from pcadenoise.denoising.engine import LARGEST
 from pcadenoise.denoising.estimators import Estimator, Threshold
@@ -87,8 +86,7 @@ def _levels_and_overlap(noisy: Planes) -> tuple[Floats, float]:
     """The most that the noise's level may be at each position, and how many positions' noise counts as one."""
     if noisy.correlation is None:
         return np.ones(1, np.float32), 1
-    levels = np.ones(1, np.float32) if noisy.local is None else noise_levels(noisy[:1]).ravel()
-    return DOUBT * levels, float(np.square(noisy.correlation[0]).sum())
+    return DOUBT * noisy[:1].levels().ravel(), float(np.square(noisy.correlation[0]).sum())
 
 
 def _first_components(rows: Floats, noisy: Planes, alike: float) -> Floats:

@@ -70,6 +70,16 @@ class Planes:
             return np.ones(len(self))
         return self.correlation[:, *(lags // 2 for lags in self.correlation.shape[1:])]
 
+    def levels(self) -> Floats:
+        """The noise's standard deviation at each sample, shaped like the samples."""
+        if self.local is None:
+            variances = self.variances().reshape(-1, *(1 for _ in self.space))
+        else:
+            down, across = map(_interpolation, self.space[-2:], self.cells[-2:])
+            lag_zero = (lags // 2 for lags in self.local.shape[self.samples.ndim :])
+            variances = down @ self.local[..., *lag_zero] @ across.T
+        return np.broadcast_to(np.sqrt(variances + NOISE_FLOOR, dtype=np.float32), self.samples.shape)
+
     def autocovariances(self, patch: Shape) -> Array:
         """(channels, cells, *lags) in each cell, at the lags that occur in a patch. The noise must not be white."""
         assert self.correlation is not None
@@ -110,6 +120,12 @@ class Planes:
 
         correlation, local = _through(shrink, self.correlation, self.local)
         return Planes(samples, correlation, None, local)
+
+
+def _interpolation(length: int, cells: int) -> Floats:
+    """(length, cells): linear, between the cells' centres."""
+    places = np.clip((np.arange(length) + 0.5) * cells / length - 0.5, 0, cells - 1)
+    return np.maximum(0, 1 - np.abs(places[:, None] - np.arange(cells))).astype(np.float32)
 
 
 def _fading(count: int, side: int) -> Array:

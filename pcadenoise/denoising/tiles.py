@@ -49,9 +49,9 @@ def _denoise_tile(
 
 
 def correlations(model: NoiseModel, block: Array) -> dict[str, Array]:
-    """The fields of `Planes` that describe the noise in the whitened block. A picture's may vary with place."""
-    local = model.local_correlation(block, CELL) if block.ndim == 3 else None
-    fields = {"correlation": model.correlation, "local": local}
+    """The fields of `Planes` that describe the noise in the whitened block. A stack's slices share their places."""
+    local = model.local_correlation(block, CELL) if block.ndim > 2 else None
+    fields = {"correlation": model.correlation, "local": local[None] if local is not None and block.ndim > 3 else local}
     return {name: np.moveaxis(lags, -1, 0) for name, lags in fields.items() if lags is not None}
 
 

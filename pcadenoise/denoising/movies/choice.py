@@ -21,6 +21,7 @@ from pcadenoise.denoising.movies.moving import find_track
 from pcadenoise.denoising.movies.presets import FEWEST_FRAMES, fixed_recipe, moving_recipe
 from pcadenoise.denoising.movies.scenes import whitened_frames
 from pcadenoise.denoising.planes import Planes
+from pcadenoise.denoising.tiles import correlations
 from pcadenoise.denoising.volume_presets import volume_recipe
 from pcadenoise.noise.model import NoiseModel
 from pcadenoise.noise.wild import wild_as_nan
@@ -81,8 +82,9 @@ def _probed(
 def _liveliest_plane(model: NoiseModel, no_data: float | None, block: Array) -> Floats:
     """The frames of the plane that varies most, with white noise of variance 1."""
     tame = wild_as_nan(block, no_data)
-    samples = np.moveaxis(model.whiten(fill_gaps(tame, Summary.of(tame))), -1, 0).clip(-LARGEST, LARGEST)
-    planes = Planes(samples, None if model.correlation is None else np.moveaxis(model.correlation, -1, 0))
+    filled = fill_gaps(tame, Summary.of(tame))
+    samples = np.moveaxis(model.whiten(filled), -1, 0).clip(-LARGEST, LARGEST)
+    planes = Planes(samples, **correlations(model, filled))
     index = int(samples.var(axis=(1, 2, 3)).argmax())
     return whitened_frames(planes[index : index + 1])[0]
 

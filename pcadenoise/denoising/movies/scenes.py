@@ -14,7 +14,9 @@ from pcadenoise.denoising.planes import Planes
 
 STRETCH = 32  # frames that go to the moving scene's estimator at once,
 MARGIN = (3, 8, 8)  # with this much around what moves in them
-LEAST_POWER = 0.15  # of the noise's mean; frequencies with less are not raised further, or the scene would ring
+LEAST_POWER = (
+    0.15  # of the noise's mean; a frequency or place with less is raised no further, or it would ring
+)
 
 
 @dataclass(frozen=True)
@@ -42,19 +44,28 @@ class Movie:
 
 @dataclass(frozen=True)
 class Prewhitened:
-    """Filter each frame so that its noise becomes white, estimate, and undo the filter."""
+    """Filter each frame so that its noise becomes white and even, estimate, and undo the filter."""
 
     estimator: Estimator
 
     def __call__(self, noisy: Planes) -> Floats:
         if noisy.correlation is None:
             return self.estimator(noisy)
-        return _filtered(self.estimator(Planes(whitened_frames(noisy))), np.reciprocal(_whitening_gains(noisy)))
+        estimate = self.estimator(Planes(whitened_frames(noisy)))
+        return _filtered(estimate, np.reciprocal(_whitening_gains(noisy))) * _levels(noisy)
 
 
 def whitened_frames(noisy: Planes) -> Floats:
-    """The samples, filtered so that their noise is white."""
-    return noisy.samples if noisy.correlation is None else _filtered(noisy.samples, _whitening_gains(noisy))
+    """The samples, filtered so that their noise is white, and as strong in one place as in another."""
+    if noisy.correlation is None:
+        return noisy.samples
+    return _filtered(noisy.samples / _levels(noisy), _whitening_gains(noisy))
+
+
+def _levels(noisy: Planes) -> Floats:
+    """(channels, 1, rows, columns), as a multiple of the typical level."""
+    typical = np.sqrt(noisy.variances(), dtype=np.float32)[:, None, None, None]
+    return np.maximum(noisy.levels()[:, :1] / typical, LEAST_POWER**0.5)
 
 
 def _whitening_gains(noisy: Planes) -> Floats:
