@@ -217,13 +217,13 @@ class Peel:
     taper: float = 0.5
 
     def __call__(self, noisy: Planes) -> Floats:
-        estimate, variance = noisy.samples, noisy.variances().mean()
+        estimate, variance = noisy.samples, 1 if noisy.correlation is None else np.square(noisy.levels()).mean(axis=0)
         for layer, patch in enumerate(map(noisy.fit, self.patches)):
             size, level = (self.size, self.level) if layer else (self.first_size, self.first_level)
             removed = (noisy.samples - estimate) * np.float32(1 - self.feedback)
             current, average = noisy.samples - removed, Average(noisy.samples.shape, self.taper)
             groups = find_clusters(current, patch, size, self.region, layer, self.step)
-            left = np.abs(1 - _mean_in_groups(np.square(removed).mean(axis=0), patch, groups) / variance)
+            left = np.abs(1 - _mean_in_groups(np.square(removed).mean(axis=0) / variance, patch, groups))
             levels = level * (left + LEAST_NOISE_LEFT) * noise_edge(groups.sizes, len(noisy) * math.prod(patch))
             noise = cluster_noise(noisy, patch, groups, levels)
             filter_groups(current, current, groups, noise, Shrinkage(self.sharpness), average.tally(patch))

@@ -1,6 +1,7 @@
 """Denoise tiled data: whiten each tile, estimate it, and bring it back to the data's units."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def _denoise_tile(
     return restored if tame is block else np.where(np.isnan(tame[window.core]), block[window.core], restored)
 
 
-def correlations(model: NoiseModel, block: Array) -> dict[str, Array]:
+def correlations(model: NoiseModel, block: Array) -> dict[str, Any]:
     """The fields of `Planes` that describe the noise in the whitened block. A stack's slices share their places."""
     local = model.local_correlation(block, CELL) if block.ndim > 2 else None
     fields = {"correlation": model.correlation, "local": local[None] if local is not None and block.ndim > 3 else local}

@@ -34,7 +34,7 @@ class Probes:
         if len(rows) < 4 * MOST_BANDS:
             return None
         axes, variances = eigen(np.atleast_2d(np.cov(rows.T)))
-        count = np.count_nonzero(variances > COPY * np.median(variances))
+        count = int(np.count_nonzero(variances > COPY * np.median(variances)))
         chosen = np.arange(min(SCENE, 3 * count // 4), count)[:MOST_PROBES]
         return cls(bands, whitening, axes[chosen].T / np.sqrt(variances[chosen]))
 

@@ -46,6 +46,17 @@ def test_a_level_that_varies_with_place_is_followed():
     assert "varying with place" in str(model)
 
 
+@pytest.mark.parametrize(("axes", "pan"), [("ZYX", 5), ("TYX", 0), ("TYX", 2)], ids=["volume", "still", "moving"])
+def test_a_stack_is_denoised_for_the_level_at_each_place(axes, pan):
+    clean = np.stack([SCENE[:96, pan * frame :][:, :160] for frame in range(12)])
+    noise = np.linspace(4, 20, 160) * normal(clean.shape)
+    blind, told = (
+        np.var(np.asarray(pca.denoise(pca.Data(clean + noise, axes), sigma=sigma)) - clean)
+        for sigma in (None, noise.std())
+    )
+    assert blind < 0.6 * told
+
+
 def test_each_place_has_its_own_direction():
     noise = np.hstack([smeared((256, 128), (0, 1)), smeared((256, 128), (1, 0))])
     noisy = (SCENE + 15 * noise)[..., None]
