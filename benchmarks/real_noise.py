@@ -94,6 +94,25 @@ def clean_pictures() -> Iterator[list[str]]:
         yield row
 
 
+def stacks_and_cubes() -> Iterator[list[str]]:
+    """The dB gained on simulated noise of sigma 10."""
+    photo, random = skimage.data.stereo_motorcycle()[0][150:310, 250:442].astype(float), np.random.default_rng(0)
+    frames = np.stack([photo[:, 2 * frame :][:, :160, 1] for frame in range(16)])
+    spectra = photo[:, :160] @ (1 + np.sin(np.outer([1, 2, 3], np.linspace(0, 4, 120)))) / 3
+    for name, clean, axes in (("volume", frames, "ZYX"), ("movie", frames, "TYX"), ("cube", spectra, "YXC")):
+        white, across = random.standard_normal(clean.shape), axes.index("X")
+        noises = {
+            "smeared in the picture": gaussian_filter(white, 0.8, axes=(across - 1, across)),
+            "uneven in level": np.apply_along_axis(np.multiply, across, white, np.linspace(0.3, 1.7, 160)),
+            **({"smeared across bands": gaussian_filter(white, 0.8, axes=2)} if name == "cube" else {}),
+        }
+        for kind, noise in noises.items():
+            noisy = pca.Data(clean + 10 * noise / noise.std(), axes)
+            errors = [np.var(np.asarray(pca.denoise(noisy, sigma=sigma)) - clean) for sigma in (None, 10, 14, 20)]
+            blind, told, *higher = 10 * np.log10(100 / np.array(errors))
+            yield [f"{name}, {kind}", *(f"{gain:+.1f}" for gain in (blind, told, max(told, *higher)))]
+
+
 def intensity_bias() -> Iterator[list[str]]:
     scene = skimage.data.camera() / skimage.data.camera().mean()
     surroundings = gaussian_filter(scene, 8)
@@ -134,6 +153,7 @@ def main() -> None:
     header = ["PSNR, blind", "noisy", "scikit-image NL means", "fast", "default", "best"]
     print_table(header + ["BM3D, sigma tuned"] * with_bm3d, quality(sets, arguments.rescale, with_bm3d))
     print_table(["Clean picture", "PSNR to itself", "gain at JPEG quality 30", "75", "92"], clean_pictures())
+    print_table(["Gain, dB", "blind", "given the true sigma", "given the best of three"], stacks_and_cubes())
     print_table(["Mean counts", "bias of the mean", "in the shadows", "in the highlights"], intensity_bias())
     print_table(["Time, blind over given sigma", "default", "fast"], blind_cost(sets))
 

@@ -19,9 +19,9 @@ from pcadenoise.noise.estimate import estimate
 SIDE = 160
 MEAN_WIDTHS = {"camera": 30}  # pixels, otherwise 10, over which the mean is left for the noise model to restore
 JPEG_SHARE = 0.6  # of a clean JPEG's error is aimed at: a finished photo should change no more than it must
-REAL_KINDS = {  # and how often each is drawn
-    **{"phone": 0.07, "developed": 0.03, "camera": 0.3, "coloured": 0.09, "edited": 0.05},
-    **{"wide-field": 0.06, "scanning": 0.12, "ct": 0.04, "clean": 0.1, "jpeg": 0.14},
+REAL_KINDS = {  # and how often each is drawn. What the estimate finds white is drawn again
+    **{"phone": 7, "developed": 3, "camera": 30, "coloured": 9, "edited": 5, "white": 8, "counting": 3},
+    **{"wide-field": 6, "scanning": 12, "ct": 4, "clean": 10, "jpeg": 14},
 }
 
 
@@ -70,7 +70,7 @@ class RealExamples:
         self._scenes, self._phones = Scenes(load_photos(folder, held_out)), load_phones(folder, held_out)
 
     def __call__(self, random: Generator) -> Example:
-        kind = str(random.choice(list(REAL_KINDS), p=list(REAL_KINDS.values())))
+        kind = str(random.choice(list(REAL_KINDS), p=np.divide(list(REAL_KINDS.values()), sum(REAL_KINDS.values()))))
         if kind == "phone":
             pair = crop_phone(self._phones, random, SIDE)
         else:

@@ -17,7 +17,8 @@ from pcadenoise.core.tasks import scheduler
 from pcadenoise.core.tiles import Tiled
 from pcadenoise.noise.wild import wild_as_nan
 
-WINDOW = {1: (4096,), 2: (64, 64), 3: (4, 64, 64)}  # by axes of space; multiples of JPEG's 16-pixel grid
+WINDOW = {1: (4096,), 2: (64, 64), 3: (4, 64, 64)}  # by axes of space
+GRID = 16  # windows lie on JPEG's
 FEWEST_POSITIONS = 2**18  # gives the level within about 1%; large data can afford a sample four times this
 FEWEST_SPECTRA = 2**12  # many channels predict each other, which leaves little but noise
 SHARE = 1 / 8  # of data in between
@@ -34,12 +35,7 @@ def sample_windows(data: Tiled) -> Array:
     if data.channels > MAX_PICTURE_CHANNELS:
         wanted = min(wanted, max(total * SHARE, FEWEST_SPECTRA))
     window = data.space if total <= wanted else _window_within(data.space, wanted)
-    cells = (*data.batch, *(extent // side for extent, side in zip(data.space, window, strict=True)))
-    regions = []
-    for cell in spread_over(cells, math.ceil(wanted / math.prod(window))):
-        start = tuple(index * side for index, side in zip(cell[len(data.batch) :], window, strict=True))
-        stop = tuple(low + side for low, side in zip(start, window, strict=True))
-        regions.append(Region(cell[: len(data.batch)], start, stop))
+    regions = _spread_boxes(data.batch, data.space, window, wanted)
     return wild_as_nan(np.stack(list(scheduler.get()(map(data.task_for, regions)))), data.no_data)
 
 
@@ -48,9 +44,8 @@ def thinned(windows: Array, positions: int) -> Array:
     count, *space, _ = windows.shape
     if count * math.prod(space) < 1.25 * positions:
         return windows
-    box = np.minimum(space, WINDOW[len(space)])
-    places = spread_over((count, *(space // box).tolist()), math.ceil(positions / box.prod()))
-    return np.stack([windows[item][*map(slice, box * place, box * place + box)] for item, *place in places])
+    regions = _spread_boxes((count,), tuple(space), tuple(map(min, space, WINDOW[len(space)])), positions)
+    return np.stack([windows[*region.item, *region.spans] for region in regions])
 
 
 def finite_range(windows: Array) -> tuple[Array, Array]:
@@ -129,6 +124,18 @@ def mean_without_gaps(samples: Array) -> Array:
     means = samples.sum(axis=-1) / np.maximum(finite.sum(axis=-1), 1)
     np.copyto(samples, means[..., None], where=~finite)
     return means
+
+
+def _spread_boxes(batch: Shape, space: Shape, box: Shape, positions: float) -> list[Region]:
+    """Boxes from a grid, whose last row is moved in to fit if at least half of it is there."""
+    last = np.subtract(space, box)
+    last -= last % np.gcd(box, GRID)
+    counts = np.floor(last / box + 1.5).astype(int).tolist()
+    regions = []
+    for cell in spread_over((*batch, *counts), math.ceil(positions / math.prod(box))):
+        start = np.minimum(np.multiply(cell[len(batch) :], box), last)
+        regions.append(Region(cell[: len(batch)], tuple(start.tolist()), tuple((start + box).tolist())))
+    return regions
 
 
 def _window_within(space: Shape, positions: float) -> Shape:

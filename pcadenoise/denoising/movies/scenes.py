@@ -14,9 +14,7 @@ from pcadenoise.denoising.planes import Planes
 
 STRETCH = 32  # frames that go to the moving scene's estimator at once,
 MARGIN = (3, 8, 8)  # with this much around what moves in them
-LEAST_POWER = (
-    0.15  # of the noise's mean; a frequency or place with less is raised no further, or it would ring
-)
+LEAST_POWER = 0.15  # of the noise's mean; a frequency or place with less is raised no further, or it would ring
 
 
 @dataclass(frozen=True)
