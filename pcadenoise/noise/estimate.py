@@ -29,7 +29,7 @@ READ = 60 * 64**2  # values that the network reads at the least. Colour tells no
 ONE_SCALE = 4  # three channels are colour if their ranges are within this ratio
 NEGLIGIBLE = 0.1  # noise that is no more than this share of the power in any band is not worth a pass
 WHITE = 0.3  # noise that is this likely to be white is nearly so, and is better measured than judged
-AGREED = 1.2  # a measure further than this ratio from the network's level has found no flat place, or too few
+AGREED = 1.25  # the network's level of white noise is seldom further off than this ratio
 ALIKE = 1.5  # levels within this ratio are the same noise, measured twice
 SURE = 0.9  # a mean is moved only on such odds, since people measure from it
 
@@ -96,26 +96,32 @@ def _fit_group(windows: Array, ends: Array) -> NoiseModel:
     if not live.any() or (found.white < WHITE and reading.noise_share() < NEGLIGIBLE):
         return NoiseModel.white(0, channels)
     model = fit_white(windows) if found.white >= WHITE else None
-    if model is None or not 1 / AGREED < model.sigma / np.sqrt(reading.variances.mean()) < AGREED:
+    if model is None or (is_picture and not _agree(model, reading)):
         model = _fit_spectrum(some, reading)
     if is_picture and found.shifts[0] < 1 - SURE:
         return replace(model, shift=Shift.of(SHIFTS[found.shifts.argmax()], windows, ends))
     return model
 
 
+def _agree(measured: NoiseModel, reading: Reading) -> bool:
+    """Dense detail leaves no flat block to measure in. A stack has its differences, so only a picture is in doubt."""
+    ratio = np.sqrt(measured.variance(reading.brightness).mean() / reading.variances.mean())
+    return bool(1 / AGREED < ratio < AGREED)
+
+
 def _fit_spectrum(windows: Array, first: Reading) -> NoiseModel:
     """The first reading gives the level against brightness. With that made even, a second gives the rest."""
-    ends, live, channels = first.survey.ends, first.cells.live, windows.shape[-1]
-    brightness = ends[0] + first.cells.means[live].astype(float).ravel() * np.ptp(ends)
+    ends, brightness, channels = first.survey.ends, first.brightness.ravel(), windows.shape[-1]
     sigmas = np.sqrt(first.variances.mean(axis=0))
+    level, reading, factors, stable = NoiseModel.white(1, channels), first, sigmas, 1.0
     # A photo's channels share one curve, so that greys stay grey.
     if curve := curve_through(brightness, first.variances.ravel(), *ends):
         level = curved_model(sigmas, dict.fromkeys(range(channels), curve))
         reading = Survey.of(windows, ends, first.survey.jpeg_step, np.array(curve))
-        found = reading.found.variances[live].mean(dtype=float) * reading.unit
-        factors = np.full(channels, np.sqrt(found / Stabiliser(*curve).stable_variance(brightness).mean()))
-    else:
-        level, reading, factors = NoiseModel.white(1, channels), first, sigmas
+        # Sparse counts vary by less than 1. Raised to that, each count would stand out as detail.
+        stable = Stabiliser(*curve).stable_variance(brightness).mean()
+        found = reading.found.variances[first.cells.live].mean(dtype=float) * reading.unit
+        factors = np.full(channels, np.sqrt(found / stable))
     spectrum, balance = reading.spectrum()
-    model = level.with_spectrum(OPPONENT if channels == 3 else np.eye(1), spectrum, factors)
+    model = level.with_spectrum(OPPONENT if channels == 3 else np.eye(1), spectrum / stable, factors)
     return replace(model, balance=balance, survey=reading.survey)

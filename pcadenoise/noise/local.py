@@ -97,8 +97,13 @@ class Reading:
         return float(self.survey.unit * np.ptp(self.survey.ends) ** 2)
 
     @property
+    def brightness(self) -> Array:
+        """(cells, channels): the mean of each cell that is not constant, in the units of the samples that were read."""
+        return self.survey.ends[0] + self.cells.means[self.cells.live].astype(float) * np.ptp(self.survey.ends)
+
+    @property
     def variances(self) -> Array:
-        """(cells, channels): the noise's variance in each cell that is not constant, in those units."""
+        """(cells, channels): the noise's variance in each of those."""
         return self.found.variances[self.cells.live].astype(float) * self.unit
 
     def spectrum(self) -> tuple[Array, Array]:
@@ -124,7 +129,13 @@ def without_still_detail(windows: Array) -> Array:
     mean = (first + second) / 2
     if (gaps := np.isnan(mean)).any() and not gaps.all():
         mean[gaps] = mean[~gaps].mean()
-    return gaussian_filter(mean, SHARED_WIDTH, truncate=3, axes=(1, 2)) + (first - second) / math.sqrt(2)
+    changes = first != second
+    for axis in (1, 2):
+        places = np.arange(changes.shape[axis])
+        changes = np.logical_or.reduceat(changes, places[::SIDE], axis).take(places // SIDE, axis)
+    blurred = gaussian_filter(mean, SHARED_WIDTH, truncate=3, axes=(1, 2))
+    # In a cell where nothing changes, as on a black ground, the blur's tails would pass for very faint noise.
+    return np.where(changes, blurred + (first - second) / math.sqrt(2), mean)
 
 
 def _averaging(fine: int, coarse: int) -> Array:
