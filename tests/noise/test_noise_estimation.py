@@ -187,3 +187,8 @@ def test_the_sample_of_huge_data_is_bounded_and_reaches_its_ends():
     windows = sample_windows(Tiled.of(rows))
     assert windows.size <= MOST_VALUES
     assert windows.min() < 10**4 and windows.max() > 99 * 10**4
+
+
+def test_the_sample_of_a_narrow_stack_reaches_its_far_side():
+    columns = np.broadcast_to(np.arange(120.0)[:, None], (200, 120, 120, 1))
+    assert sample_windows(Tiled.of(columns)).max() > 120 - 16

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFilter
 from scipy.ndimage import gaussian_filter
 from scipy.signal import lfilter
 from skimage import data
@@ -142,6 +142,47 @@ def fabric():
 def test_clean_texture_survives(texture):
     clean = texture()[:320, :320]
     assert psnr(clean, pca.denoise(clean)) > 40
+
+
+def dense_text():
+    page = Image.new("L", (256, 192), 255)
+    for top in range(0, 192, 11):
+        ImageDraw.Draw(page).text((-top % 7 - 7, top), "Sphinx of black quartz, judge my vow. " * 3, font_size=9)
+    return np.array(page)
+
+
+def qr_code():
+    return 255 * np.random.default_rng(0).integers(2, size=(64, 64), dtype=np.uint8).repeat(3, 0).repeat(3, 1)
+
+
+def striped_cloth():
+    rows, columns = np.mgrid[:256, :256]
+    return GREY * (1 + 0.25 * np.sin(1.4 * columns + 0.7 * rows + 3 * np.sin(rows / 20)) * (rows > 90))
+
+
+@pytest.mark.parametrize("scene", [dense_text, qr_code, striped_cloth])
+def test_dense_detail_does_not_pass_for_stronger_noise(scene):
+    noisy = add_noise(scene(), "gaussian:10")
+    assert pca.estimate_noise(noisy).sigma == pytest.approx(10, rel=0.3)
+    assert gain(scene(), noisy) > 1
+
+
+def test_grain_is_found_after_enlarging_and_sharpening():
+    def retouched(picture):
+        large = Image.fromarray(np.clip(picture, 0, 255).astype(np.uint8)).resize((420, 420), Image.Resampling.BICUBIC)
+        return np.array(large.filter(ImageFilter.UnsharpMask(2, 100, 0)))
+
+    assert gain(retouched(GREY), retouched(add_noise(GREY, "gaussian:8"))) > 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("shape", "smear"), [((12, 128, 128, 1), 0), ((12, 128, 128, 1), 0.5), ((160, 160, 3), 0)])
+def test_sparse_counts_on_a_black_ground_are_denoised(shape, smear, seed):
+    random = np.random.default_rng(seed)
+    field = gaussian_filter(random.standard_normal(shape[-3:]), (10, 10, 0))
+    light = np.broadcast_to(np.maximum(field / field.std() - 0.7, 0) / 4, shape)
+    clean, noisy = (each + smear * np.roll(each, 1, -2) for each in (light, random.poisson(light) * 1.0))
+    assert gain(clean, noisy) > 6
 
 
 def test_photographed_writing_loses_only_its_grain():
