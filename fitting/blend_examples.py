@@ -21,7 +21,7 @@ MEAN_WIDTHS = {"camera": 30}  # pixels, otherwise 10, over which the mean is lef
 JPEG_SHARE = 0.6  # of a clean JPEG's error is aimed at: a finished photo should change no more than it must
 REAL_KINDS = {  # and how often each is drawn. What the estimate finds white is drawn again
     **{"phone": 7, "developed": 3, "camera": 30, "coloured": 9, "edited": 5, "white": 8, "counting": 3},
-    **{"wide-field": 6, "scanning": 12, "ct": 4, "clean": 10, "jpeg": 14},
+    **{"wide-field": 6, "scanning": 12, "ct": 4, "clean": 20, "jpeg": 24},
 }
 
 

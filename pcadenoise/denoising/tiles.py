@@ -43,8 +43,6 @@ def _denoise_tile(
     profile = _profile(filled, model) / boosts[1]
     clean = denoise_block(samples, estimator, **correlations(model, filled), profile=profile, strength=boosts[0])
     restored = model.restore(_scaled(clean, boosts, model.is_white), filled)[window.core]
-    if model.is_uniform and not model.is_white:  # its filters ring beside a spike; a curve's inverse is bounded already
-        restored.clip(filled.min(), filled.max(), out=restored)
     if (shares < 1).any():
         given = filled[window.core]
         restored = given - _scaled(given - restored, shares, is_mixed=True)

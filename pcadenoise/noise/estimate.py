@@ -96,7 +96,9 @@ def _fit_group(windows: Array, ends: Array) -> NoiseModel:
     if not live.any() or (found.white < WHITE and reading.noise_share() < NEGLIGIBLE):
         return NoiseModel.white(0, channels)
     model = fit_white(windows) if found.white >= WHITE else None
-    if model is None or (is_picture and not _agree(model, reading)):
+    # Dense detail leaves no flat block to measure in. A stack has its differences, and sparse counts their ground.
+    may_be_dense = is_picture and np.mean(some == ends[0]) < 0.5
+    if model is None or (may_be_dense and not _agree(model, reading)):
         model = _fit_spectrum(some, reading)
     if is_picture and found.shifts[0] < 1 - SURE:
         return replace(model, shift=Shift.of(SHIFTS[found.shifts.argmax()], windows, ends))
@@ -104,7 +106,6 @@ def _fit_group(windows: Array, ends: Array) -> NoiseModel:
 
 
 def _agree(measured: NoiseModel, reading: Reading) -> bool:
-    """Dense detail leaves no flat block to measure in. A stack has its differences, so only a picture is in doubt."""
     ratio = np.sqrt(measured.variance(reading.brightness).mean() / reading.variances.mean())
     return bool(1 / AGREED < ratio < AGREED)
 
