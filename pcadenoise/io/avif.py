@@ -1,4 +1,4 @@
-"""AVIF, through Pillow; 10 and 12 bits, which Pillow cuts to 8, through imagecodecs.
+"""AVIF, through Pillow. Samples are decoded by imagecodecs, since Pillow cuts them to 8 bits and stops at 45 MP.
 
 Neither library tells the depth or the colour space, so those come from the file's boxes.
 """
@@ -14,7 +14,7 @@ import numpy as np
 from PIL import AvifImagePlugin
 
 from pcadenoise.core.data import Data
-from pcadenoise.io import depth, pictures, pillow, xmp
+from pcadenoise.io import pictures, pillow, xmp
 from pcadenoise.io.carried import leave_out
 
 Box = tuple[bytes, memoryview]
@@ -23,7 +23,7 @@ HOLDS = ("icc", "cicp", "exif", "xmp", "durations", *pictures.APPLIED)
 QUALITY = 98
 SPEED = 8  # at this quality slower settings save little
 SRGB_PRIMARIES, SRGB_TRANSFER, UNSPECIFIED = 1, 13, 2  # codes of ITU-T H.273
-HIGH_DEPTH, TWELVE_BITS, FULL_RANGE = 0x40, 0x20, 0x80  # flags of av1C, av1C and colr
+HIGH_DEPTH, TWELVE_BITS = 0x40, 0x20  # flags of av1C
 # The boxes that hold others, and how many bytes of their own come first.
 CONTAINERS = {b"meta": 4, b"iref": 4, b"stsd": 8, b"av01": 78}
 CONTAINERS |= dict.fromkeys([b"iprp", b"ipco", b"grpl", b"moov", b"trak", b"mdia", b"minf", b"stbl"], 0)
@@ -49,17 +49,14 @@ def read(path: Path) -> Data:
             leave_out("depth map or other auxiliary picture")
         metadata = pillow.describe(picture) | _colour_space(boxes)
         flags = next(body[2] for name, body in boxes if name == b"av1C")
-        if not flags & HIGH_DEPTH:
-            return pillow.decode(picture, metadata, picture.n_frames)
-        pictures.check_size(picture.n_frames, *picture.size, len(picture.mode), itemsize=2)
+        pictures.check_size(picture.n_frames, *picture.size, len(picture.mode), itemsize=2 if flags & HIGH_DEPTH else 1)
         frames = imagecodecs.avif_decode(content).reshape(picture.n_frames, picture.height, picture.width, -1)
         if picture.is_animated:
             metadata["durations"] = [_duration(picture, index) for index in range(picture.n_frames)]
-    bits, alpha = 12 if flags & TWELVE_BITS else 10, frames.shape[-1] in (2, 4)
-    frames = frames << np.uint16(16 - bits) | frames >> np.uint16(2 * bits - 16)
-    if frames.shape[-1] < 3 and any(not codes[6] & FULL_RANGE for codes in _colour_codes(boxes)[:1]):
-        frames = depth.in_full_range(frames, alpha)  # grey is handed over as it is stored
-    return pictures.from_frames(frames, metadata, alpha=alpha)
+    if flags & HIGH_DEPTH:
+        bits = 12 if flags & TWELVE_BITS else 10
+        frames = frames << np.uint16(16 - bits) | frames >> np.uint16(2 * bits - 16)
+    return pictures.from_frames(frames, metadata, alpha=frames.shape[-1] in (2, 4))
 
 
 def write(path: Path, data: Data) -> None:

@@ -44,9 +44,9 @@ def alters(data: Data) -> bool:
 
 
 def _declaring_alpha(content: bytes) -> bytes:
-    """Pillow writes four bytes a pixel under the plain header, by which the fourth is padding."""
+    """Pillow before 13 writes four bytes a pixel under the plain header, by which the fourth is padding."""
     header = bytearray(content[FILE_HEADER : FILE_HEADER + PLAIN_HEADER] + struct.pack("<4I", *RGBA_MASKS) + SRGB)
     struct.pack_into("<I", header, 0, V4_HEADER)
     struct.pack_into("<I", header, 16, BIT_FIELDS)
-    pixels, start = content[FILE_HEADER + PLAIN_HEADER :], FILE_HEADER + V4_HEADER
+    pixels, start = content[int.from_bytes(content[10:FILE_HEADER], "little") :], FILE_HEADER + V4_HEADER
     return struct.pack("<2sI4xI", b"BM", start + len(pixels), start) + header.ljust(V4_HEADER, b"\0") + pixels

@@ -108,9 +108,9 @@ def _indexed(frame: Image.Image) -> Image.Image:
     if frame.mode in ("L", "P"):
         return frame
     if frame.mode == "RGB":
-        return frame.quantize(256)
+        return frame.quantize(256, Image.Quantize.MEDIANCUT)
     hidden = frame.getchannel("A").point(lambda alpha: 255 - alpha)
-    indexed = frame.convert("RGB").quantize(TRANSPARENT)
+    indexed = frame.convert("RGB").quantize(TRANSPARENT, Image.Quantize.MEDIANCUT)
     indexed.putpalette(bytes(indexed.getpalette() or ()).ljust(3 * 256, b"\0"))
     indexed.paste(TRANSPARENT, mask=hidden)
     return indexed

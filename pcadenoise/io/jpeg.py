@@ -1,6 +1,5 @@
 """JPEG, through Pillow. It is written with its source's quantisation tables and chroma subsampling."""
 
-import io
 import struct
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ UNITS_PER_INCH = {2: 1, 3: 2.54}  # by EXIF's ResolutionUnit
 
 def read(path: Path) -> Data:
     content = path.read_bytes()
-    picture = JpegImagePlugin.jpeg_factory(io.BytesIO(content))
+    picture = pillow.opened(JpegImagePlugin.jpeg_factory, content)
     # Other pictures in the file are previews and gain maps, unless they are marked as views.
     others = getattr(picture, "mpinfo", {}).get(MP_ENTRIES, [])[1:]
     if any(other["Attribute"]["MPType"].startswith("Multi-Frame") for other in others):

@@ -1,11 +1,12 @@
 """Pillow pictures to and from Data, for the formats that Pillow reads at full depth.
 
-Formats open their plugin's class and not `Image.open`, whose own limit of 179 MP is below a phone's largest photo
-and can be raised only for the whole process.
+Formats open their plugin's class and not `Image.open`, whose own limit of 179 MP is below a phone's largest photo.
 """
 
 import io
-from typing import Any
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -14,6 +15,19 @@ from pcadenoise.core.arrays import Array
 from pcadenoise.core.data import Data
 from pcadenoise.io import exif, palettes, pictures, xmp
 from pcadenoise.io.failures import encoding
+
+Opened = TypeVar("Opened")
+_limit_lock = threading.Lock()
+
+
+def opened(plugin: Callable[[io.BytesIO], Opened], content: bytes) -> Opened:
+    """For plugins that apply that limit themselves. It is the whole process's, so it is lifted for the header alone."""
+    with _limit_lock:
+        theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return plugin(io.BytesIO(content))
+        finally:
+            Image.MAX_IMAGE_PIXELS = theirs
 
 
 def decode(picture: Image.Image, metadata: dict[str, Any], count: int = 1) -> Data:

@@ -36,7 +36,7 @@ def alters(data: Data) -> bool:
 
 
 def _decode(content: bytes) -> Data:
-    with WebPImagePlugin.WebPImageFile(io.BytesIO(content)) as picture:
+    with pillow.opened(WebPImagePlugin.WebPImageFile, content) as picture:
         names = list(_chunk_names(content))
         leave_out(*(f"WebP {name}" for name in names if name not in INTERPRETED))
         metadata = pillow.describe(picture) | {"lossy": LOSSY in names, "plays": picture.info["loop"]}

@@ -240,10 +240,12 @@ def test_a_gif_of_too_many_colours_is_restored_as_png(noise):
     assert io.exact_extension(Data(noise((32, 32, 3)), "YXS", {"format": "gif"})) == ".png"
 
 
-def test_pillows_own_pixel_limit_does_not_apply(tmp_path, noise, monkeypatch):
-    io.write(path := tmp_path / "a.jpg", noise((64, 64)))
+@pytest.mark.parametrize("extension", [".jpg", ".webp", ".bmp", ".avif"])
+def test_pillows_own_pixel_limit_does_not_apply_and_stays_set(tmp_path, noise, monkeypatch, extension):
+    io.write(path := tmp_path / f"a{extension}", noise((64, 64, 3)))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    assert io.read(path).shape == (64, 64)
+    assert io.read(path).shape == (64, 64, 3)
+    assert Image.MAX_IMAGE_PIXELS == 100
 
 
 def test_a_picture_past_the_limit_is_refused_before_decoding(tmp_path):

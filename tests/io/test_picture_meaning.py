@@ -211,8 +211,8 @@ def test_a_palette_animation_is_marked_as_one(tmp_path, noise, extension):
 
 
 def test_deep_grey_avif_in_narrow_range_is_read_in_full_range(tmp_path):
-    levels = np.repeat(np.array([[64, 940]] * 16, np.uint16), 8, axis=1)
+    levels = np.repeat(np.array([[64, 283, 940]] * 16, np.uint16), 8, axis=1)
     content = bytearray(imagecodecs.avif_encode(levels, level=100, bitspersample=10))
     content[content.index(b"nclx") + 10] = 0
     (source := tmp_path / "a.avif").write_bytes(content)
-    assert io.read(source).samples[0, [0, -1]] == pytest.approx([0, 65_535], abs=100)
+    assert io.read(source).samples[0, ::8] == pytest.approx([0, 16_384, 65_535], abs=100)
