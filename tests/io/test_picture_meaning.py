@@ -215,4 +215,4 @@ def test_deep_grey_avif_in_narrow_range_is_read_in_full_range(tmp_path):
     content = bytearray(imagecodecs.avif_encode(levels, level=100, bitspersample=10))
     content[content.index(b"nclx") + 10] = 0
     (source := tmp_path / "a.avif").write_bytes(content)
-    assert io.read(source).samples[0, ::8] == pytest.approx([0, 16_384, 65_535], abs=100)
+    assert io.read(source).samples[0, ::8].tolist() == pytest.approx([0, 16_384, 65_535], abs=100)
