@@ -143,7 +143,7 @@ class NoiseModel(Whitening):
         """The autocovariance of the noise in `whiten(block)`, where it lies; None for white noise.
 
         It is float32 (rows, columns, *lags, planes), for cells of about `cell` pixels that divide the block evenly, or
-        for one cell if the noise is the same throughout. A stack's slices share their cells.
+        for one cell if the noise is the same throughout. A stack's slices share their cells, as do a cube's bands.
         """
         if self.correlation is None:
             return None

@@ -45,7 +45,7 @@ def thinned(windows: Array, positions: int) -> Array:
     if count * math.prod(space) < 1.25 * positions:
         return windows
     regions = _spread_boxes((count,), tuple(space), tuple(map(min, space, WINDOW[len(space)])), positions)
-    return np.stack([windows[*region.item, *region.spans] for region in regions])
+    return np.stack([windows[region.item][region.spans] for region in regions])
 
 
 def finite_range(windows: Array) -> tuple[Array, Array]:
