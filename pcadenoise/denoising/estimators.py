@@ -218,23 +218,21 @@ class Peel:
 
     def __call__(self, noisy: Planes) -> Floats:
         estimate = noisy.samples
+        variances = 1 if noisy.correlation is None else np.square(noisy.levels()).mean(axis=0)
         for layer, patch in enumerate(map(noisy.fit, self.patches)):
             size, level = (self.size, self.level) if layer else (self.first_size, self.first_level)
             current = estimate + np.float32(self.feedback) * (noisy.samples - estimate) if self.feedback else estimate
             average = Average(noisy.samples.shape, self.taper)
             groups = find_clusters(current, patch, size, self.region, layer, self.step)
-            left = np.abs(1 - _mean_in_groups(_share_removed(noisy, current), patch, groups)) if layer else 1
+            left: Array | int = 1
+            if layer:
+                removed = np.square(noisy.samples - current).mean(axis=0) / variances
+                left = np.abs(1 - _mean_in_groups(removed, patch, groups))
             levels = level * (left + LEAST_NOISE_LEFT) * noise_edge(groups.sizes, len(noisy) * math.prod(patch))
             noise = cluster_noise(noisy, patch, groups, levels)
             filter_groups(current, current, groups, noise, Shrinkage(self.sharpness), average.tally(patch))
             estimate = average.planes()
         return estimate
-
-
-def _share_removed(noisy: Planes, estimate: Floats) -> Array:
-    """At each position, the square of what was taken off, as a share of the noise's variance."""
-    removed = np.square(noisy.samples - estimate).mean(axis=0)
-    return removed if noisy.correlation is None else removed / np.square(noisy.levels()).mean(axis=0)
 
 
 def _mean_in_groups(plane: Array, patch: Shape, groups: Groups) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcadenoise.core.arrays import Array
-from pcadenoise.core.basis import eigen
+from pcadenoise.core.basis import Basis
 from pcadenoise.noise.whitening import Whitening
 
 MOST_BANDS = 48  # enough to cancel a scene, and few enough that a small sample gives their components
@@ -33,13 +33,14 @@ class Probes:
         rows = rows[np.isfinite(rows).all(axis=1)]
         if len(rows) < 4 * MOST_BANDS:
             return None
-        axes, variances = eigen(np.atleast_2d(np.cov(rows.T)))
+        basis = Basis.of_rows(rows, ddof=1)
+        axes, variances = basis.components, basis.eigenvalues
         count = int(np.count_nonzero(variances > COPY * np.median(variances)))
         chosen = np.arange(min(SCENE, 3 * count // 4), count)[:MOST_PROBES]
         return cls(bands, whitening, axes[chosen].T / np.sqrt(variances[chosen]))
 
     def __call__(self, windows: Array) -> Array:
-        """(windows, [slices,] rows, columns, channels) → (pictures, rows, columns, 1), each about 0."""
+        """(windows, rows, columns, channels) → (pictures, rows, columns, 1), each about 0."""
         planes = np.moveaxis(self.whitening.stabilise(windows[..., self.bands]) @ self.axes, -1, 0)
         pictures = np.ma.masked_invalid(planes.reshape(-1, *planes.shape[-2:], 1))
         return (pictures - pictures.mean(axis=(1, 2), keepdims=True)).filled(np.nan)

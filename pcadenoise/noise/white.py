@@ -32,8 +32,8 @@ def fit_white(windows: Array) -> NoiseModel:
     if not blocks.usable.any() or windows.size < LEAST_SAMPLES[dimensions] or windows.dtype == bool:
         return NoiseModel.white(0, windows.shape[-1])
     if is_many:
-        return with_sparse_counts(fit_bands(blocks, *finite_range(windows)), windows)
-    model = with_sparse_counts(_fit(blocks, windows), windows)
+        return _with_sparse_counts(fit_bands(blocks, *finite_range(windows)), windows)
+    model = _with_sparse_counts(_fit(blocks, windows), windows)
     if dimensions > 1 or model.is_silent or (quiet := without_tones(without_spikes(windows))) is windows:
         return model
     # Taking a tone out ripples through digital silence, which must still be passed over.
@@ -41,7 +41,7 @@ def fit_white(windows: Array) -> NoiseModel:
     return min(model, quieter, key=lambda each: each.sigma)
 
 
-def with_sparse_counts(model: NoiseModel, windows: Array) -> NoiseModel:
+def _with_sparse_counts(model: NoiseModel, windows: Array) -> NoiseModel:
     """Samples that mostly sit at their least value, and vary no more than their noise, are counts too few to bin."""
     rows = windows.reshape(-1, model.channels)
     rows = rows[:: len(rows) // PROBED | 1]
